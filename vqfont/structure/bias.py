@@ -1,0 +1,98 @@
+"""The structure-level weights of Eq. 8 as a small table, found without the score matrix.
+
+The mean of q·k over two regions is the product of the regions' mean q and mean k.
+
+Axes: b batch, h heads, n queries, m keys, t tokens of either kind, d channels, r query regions, s key regions.
+"""
+
+import math
+from dataclasses import dataclass
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+# Up to this many regions, a product with one-hot rows is the quickest way to pool, and repeats exactly on a GPU.
+# Beyond it, scatter and gather keep the memory linear.
+_MOST_DENSE_REGIONS = 128
+
+# The logit of a padded key. It is finite and moderate because flash kernels multiply it by zeros,
+# and subtract a rounded maximum from it before the exponential.
+_PADDING_LOGIT = -3e4
+
+
+@dataclass(frozen=True)
+class Regions:
+    """Tokens sorted into `count` regions, some of which may be empty. `index` is (b t), int64, in [0, count)."""
+
+    index: Tensor
+    count: int
+
+    @classmethod
+    def of(cls, labels: Tensor, bound: int | None, mask: Tensor | None = None) -> "Regions":
+        """Number the labels from zero. With a mask, the padded tokens form one more region, the last."""
+        index = labels.long()
+        if bound is None:
+            index = _ranks(index)
+            # A traced graph can't ask how many regions there are, so it allows for one a token.
+            static = torch.compiler.is_compiling() or index.numel() == 0
+            bound = index.shape[1] if static else int(index.max()) + 1
+        else:
+            index = index.clamp(0, bound - 1)
+        return cls(index, bound) if mask is None else cls(torch.where(mask, index, bound), bound + 1)
+
+    def one_hot(self, dtype: torch.dtype) -> Tensor:
+        """(b t count)."""
+        return (self.index[..., None] == torch.arange(self.count, device=self.index.device)).to(dtype)
+
+    def mean(self, x: Tensor) -> Tensor:
+        """(b h t d) -> (b h count d). An empty region gives zeros."""
+        b, h, t, d = x.shape
+        wide = torch.promote_types(x.dtype, torch.float32)
+        if self.count <= _MOST_DENSE_REGIONS:
+            members = self.one_hot(wide).mT
+            weights = (members / members.sum(-1, keepdim=True).clamp(min=1)).to(x.dtype)
+            if x.is_contiguous():
+                return weights[:, None] @ x
+            return (weights @ x.transpose(1, 2).flatten(2)).unflatten(2, (h, d)).transpose(1, 2)
+        sizes = x.new_zeros(b, self.count, dtype=wide).scatter_add(1, self.index, x.new_ones(b, t, dtype=wide))
+        index = self.index[:, None, :, None].expand(b, h, t, d)
+        sums = x.new_zeros(b, h, self.count, d, dtype=wide).scatter_add(2, index, x.to(wide))
+        return (sums / sizes.clamp(min=1)[:, None, :, None]).to(x.dtype)
+
+    def spread(self, rows: Tensor) -> Tensor:
+        """(b h count d) -> (b h t d): each token gets its region's row."""
+        _, h, _, d = rows.shape
+        if self.count <= _MOST_DENSE_REGIONS:
+            return (self.one_hot(rows.dtype) @ rows.transpose(1, 2).flatten(2)).unflatten(2, (h, d)).transpose(1, 2)
+        wide = torch.promote_types(rows.dtype, torch.float32)  # the backward pass sums in this type
+        return rows.to(wide).gather(2, self.index[:, None, :, None].expand(-1, h, -1, d)).to(rows.dtype)
+
+
+def bias_table(q: Tensor, k: Tensor, queries: Regions, keys: Regions, scale: float, *, padded: bool) -> Tensor:
+    """Eq. 8 before scaling, (b h r s). If `padded`, the last key region gets a bias that shuts it out."""
+    table = queries.mean(q) @ keys.mean(k).mT
+    if padded:
+        table = F.pad(table[..., :-1], (0, 1), value=max(_PADDING_LOGIT / scale, torch.finfo(q.dtype).min))
+    return table
+
+
+def guard_bounds(table: Tensor, labels: Tensor, bound: int | None, mask: Tensor | None, name: str) -> Tensor:
+    """Refuse labels outside [0, bound). Where looking would stall a GPU or break a graph, turn the item to NaN."""
+    if bound is None:
+        return table
+    outside = (labels < 0) | (labels.long() >= bound)
+    if mask is not None:
+        outside = outside & mask
+    if torch.compiler.is_compiling() or labels.device.type != "cpu":
+        return table.masked_fill(outside.any(1)[:, None, None, None], math.nan)
+    if outside.any():
+        raise ValueError(f"{name} holds the label {int(labels[outside][0])}, but max_{name} allows 0 to {bound - 1}")
+    return table
+
+
+def _ranks(labels: Tensor) -> Tensor:
+    """Replace each label by its rank among the distinct labels of its row."""
+    ordered, order = labels.sort(dim=1)
+    steps = F.pad((ordered[:, 1:] != ordered[:, :-1]).long(), (1, 0))
+    return torch.zeros_like(labels).scatter(1, order, steps.cumsum(1))
