@@ -1,0 +1,251 @@
+"""Font files drawn from their outlines: no hinting, no embedded bitmaps, no substitutions."""
+
+import ctypes
+import io
+import struct
+import threading
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from os import PathLike
+from pathlib import Path
+
+import freetype
+import numpy as np
+import pylopdf_fonts_zh_cn
+from freetype import raw
+
+from vqfont.errors import InputError
+from vqfont.fonts.characters import is_hanzi
+
+SIZE = 128
+FONT_SUFFIXES = (".ttf", ".otf", ".ttc", ".otc", ".woff", ".woff2")
+MAX_FONT_BYTES = 256 << 20
+Box = tuple[float, float, float, float]  # left, bottom, right, top, in ems
+
+_UNITS = 16384  # FreeType hands outlines over at this many units per em, whatever the font's own grid
+_LOAD = freetype.FT_LOAD_NO_HINTING | freetype.FT_LOAD_NO_BITMAP
+_FRAME_SAMPLE = 400  # the medians that fix a frame have settled by then
+_LIBRARY_LOCK = threading.RLock()  # FreeType opens one face at a time
+
+
+@dataclass(frozen=True)
+class Frame:
+    """Where a picture lies in the em: its scale at 128 px, and the point (in ems) at its centre."""
+
+    pixels_per_em: float
+    x: float
+    y: float
+
+    def to_ems(self, points: np.ndarray, size: int = SIZE) -> np.ndarray:
+        """Map (n, 2) points from a picture of `size` px, measured from its top left corner, to ems with y up."""
+        return (points * (SIZE / size) - SIZE / 2) * (1, -1) / self.pixels_per_em + (self.x, self.y)
+
+
+CONTENT_FRAME = Frame(112.0, 0.5, 0.38)
+
+
+class Face:
+    """One face of a TTF, OTF, TTC, WOFF or WOFF2 file. It can be pickled and shared between threads.
+
+    Args:
+        path: the font file.
+        index: which face of a collection.
+        location: axis values of a variable font, such as ``{"wght": 700}``. Other axes keep their defaults.
+    """
+
+    def __init__(self, path: str | PathLike, index: int = 0, *, location: Mapping[str, float] | None = None) -> None:
+        self.path, self.index, self.location = Path(path), index, dict(location or {})
+        self._face = _open(self.path, index)
+        self._lock = threading.Lock()
+        self._boxes: dict[str, Box | None] = {}
+        if not self._face.is_scalable:
+            raise InputError(f"{self.path} holds only bitmaps. Use a font with outlines, or a folder of pictures.")
+        if raw.FT_Select_Charmap(self._face._FT_Face, freetype.FT_ENCODING_UNICODE):
+            raise InputError(f"{self.path} has no Unicode character map. Save it as Unicode from a font editor.")
+        if self.location:
+            self._set_location()
+        self._face.set_char_size(_UNITS)
+        self._slot = self._face._FT_Face.contents.glyph.contents
+
+    def __reduce__(self) -> tuple:
+        return _reopen, (self.path, self.index, self.location)
+
+    def __repr__(self) -> str:
+        return f"Face({str(self.path)!r}, {self.index})"
+
+    @property
+    def family(self) -> str:
+        return (self._face.family_name or b"").decode("latin-1") or self.path.stem
+
+    @property
+    def style_name(self) -> str:
+        return (self._face.style_name or b"Regular").decode("latin-1")
+
+    @property
+    def units_per_em(self) -> int:
+        return self._face.units_per_EM
+
+    @cached_property
+    def chars(self) -> str:
+        """Every mapped character, in code-point order. Some may be blank: see `has`."""
+        with self._lock:
+            return "".join(chr(code) for code, glyph in self._face.get_chars() if glyph and code <= 0x10FFFF)
+
+    @cached_property
+    def frame(self) -> Frame:
+        """The frame in which this face's hanzi lie where the built-in content font's do."""
+        return fit_frame(self, content_face(), filter(is_hanzi, self.chars))
+
+    def has(self, char: str) -> bool:
+        """Whether `char` is mapped to a glyph with ink."""
+        return self.box(char) is not None
+
+    def box(self, char: str) -> Box | None:
+        """The ink box in ems, or None if `char` is unmapped or blank."""
+        if char not in self._boxes:
+            box = freetype.FT_BBox()
+            with self._lock:
+                if self._load(char):
+                    raw.FT_Outline_Get_BBox(ctypes.byref(self._slot.outline), ctypes.byref(box))
+            inked = box.xMax > box.xMin and box.yMax > box.yMin
+            self._boxes[char] = (
+                (box.xMin / _UNITS, box.yMin / _UNITS, box.xMax / _UNITS, box.yMax / _UNITS) if inked else None
+            )
+        return self._boxes[char]
+
+    def advance(self, char: str) -> float | None:
+        """The advance width in ems, or None if `char` is unmapped."""
+        with self._lock:
+            return self._slot.linearHoriAdvance / 1024 / _UNITS if self._load(char) else None
+
+    def draw(self, chars: Sequence[str], frame: Frame, size: int = SIZE) -> np.ndarray:
+        """Draw `chars` as uint8 (n, size, size) with ink = 255. A missing glyph is blank.
+
+        The picture shows the same part of the em at any `size`.
+        """
+        inks = np.zeros((len(chars), size, size), np.uint8)
+        scale = frame.pixels_per_em * size / SIZE * 64  # to 26.6 pixels
+        factor = round(scale / _UNITS * 65536)
+        matrix = freetype.FT_Matrix(factor, 0, 0, factor)
+        shift = [ctypes.c_long(round(size * 32 - centre * scale)) for centre in (frame.x, frame.y)]
+        bitmap = freetype.FT_Bitmap(
+            rows=size, width=size, pitch=size, num_grays=256, pixel_mode=freetype.FT_PIXEL_MODE_GRAY
+        )
+        outline = ctypes.byref(self._slot.outline)
+        with self._lock:
+            for char, ink in zip(chars, inks):
+                if self._load(char):
+                    raw.FT_Outline_Transform(outline, ctypes.byref(matrix))
+                    raw.FT_Outline_Translate(outline, *shift)
+                    bitmap.buffer = ink.ctypes.data_as(ctypes.POINTER(ctypes.c_ubyte))
+                    raw.FT_Outline_Get_Bitmap(freetype.get_handle(), outline, ctypes.byref(bitmap))
+        return inks
+
+    def _load(self, char: str) -> bool:
+        """Put the outline of `char` in the slot. A glyph that FreeType can't parse counts as missing."""
+        glyph = raw.FT_Get_Char_Index(self._face._FT_Face, ctypes.c_ulong(ord(char)))
+        return bool(glyph) and not raw.FT_Load_Glyph(self._face._FT_Face, glyph, _LOAD)
+
+    def _set_location(self) -> None:
+        axes = self._face.get_variation_info().axes if self._face.has_multiple_masters else ()
+        if unknown := self.location.keys() - {axis.tag for axis in axes}:
+            known = ", ".join(axis.tag for axis in axes) or "none"
+            raise InputError(f"{self.path} has no axis named {', '.join(sorted(unknown))}. Its axes are: {known}.")
+        self._face.set_var_design_coords([self.location.get(axis.tag, axis.default) for axis in axes])
+
+
+def face_count(path: str | PathLike) -> int:
+    """How many faces the file holds: 1 unless it is a collection."""
+    return _open(Path(path), 0).num_faces
+
+
+def content_face(path: str | PathLike | None = None) -> Face:
+    """The font that supplies the shapes of characters: Noto Sans SC, or the file at `path`. Draw it in its `frame`."""
+    return _built_in() if path is None else Face(path)
+
+
+def fit_frame(face: Face, content: Face, chars: Iterable[str]) -> Frame:
+    """The frame that draws `face` as large as, and centred like, `content` in its own frame.
+
+    Both are medians over those of `chars` that the two faces have.
+    """
+    chars = list(chars)
+    order = np.random.default_rng(0).permutation(len(chars)) if len(chars) > _FRAME_SAMPLE else range(len(chars))
+    pairs = []
+    for i in order:
+        if (box := face.box(chars[i])) and (target := content.box(chars[i])):
+            pairs.append((box, target))
+            if len(pairs) == _FRAME_SAMPLE:
+                break
+    if not pairs:
+        raise InputError(f"{face.path} draws none of the hanzi in {content.family}. Use a font with Chinese glyphs.")
+    boxes, targets = np.array(pairs).swapaxes(0, 1)
+    return match_boxes(boxes, targets, content.frame)
+
+
+def match_boxes(boxes: np.ndarray, targets: np.ndarray, frame: Frame) -> Frame:
+    """The frame that lays the (n, 4) `boxes` over where `targets` lie in `frame`, by median span and centre."""
+    spans, target_spans = ((b[:, 2:] - b[:, :2]).max(1) for b in (boxes, targets))
+    centres, target_centres = ((b[:, 2:] + b[:, :2]) / 2 for b in (boxes, targets))
+    scale = float(np.median(target_spans / spans))
+    x, y = np.median(centres - (target_centres - (frame.x, frame.y)) / scale, axis=0)
+    return Frame(frame.pixels_per_em * scale, float(x), float(y))
+
+
+@cache
+def _built_in() -> Face:
+    face = Face(pylopdf_fonts_zh_cn.sans_path())
+    face.frame = CONTENT_FRAME
+    return face
+
+
+def _reopen(path: Path, index: int, location: dict[str, float]) -> Face:
+    return _built_in() if path == pylopdf_fonts_zh_cn.sans_path() else Face(path, index, location=location)
+
+
+def _open(path: Path, index: int) -> freetype.Face:
+    try:
+        if path.stat().st_size > MAX_FONT_BYTES:
+            raise InputError(f"{path} is over {MAX_FONT_BYTES >> 20} MB, the limit for a font. Subset it first.")
+        data = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"Can't read {path}: {error.strerror}. Check the path.") from None
+    try:
+        data = _unwrap(data, path)
+        _check_whole(data)
+        with _LIBRARY_LOCK:
+            face = freetype.Face(io.BytesIO(data))
+            if not 0 <= index < face.num_faces:
+                raise InputError(f"{path} has no face {index}. Choose one from 0 to {face.num_faces - 1}.")
+            return freetype.Face(io.BytesIO(data), index) if index else face
+    except InputError:
+        raise
+    except Exception:  # FreeType, fontTools and brotli each report a broken file in their own way
+        raise InputError(
+            f"{path} is damaged, cut short or not a font. Use a whole TTF, OTF, TTC, WOFF or WOFF2 file."
+        ) from None
+
+
+def _unwrap(data: bytes, path: Path) -> bytes:
+    """Decompress WOFF and WOFF2, which not every build of FreeType reads."""
+    if data[:4] not in (b"wOFF", b"wOF2"):
+        return data
+    from fontTools.ttLib import TTFont
+
+    if int.from_bytes(data[16:20], "big") > MAX_FONT_BYTES:
+        raise InputError(f"{path} unpacks to over {MAX_FONT_BYTES >> 20} MB, the limit for a font. Subset it first.")
+    font, plain = TTFont(io.BytesIO(data), recalcBBoxes=False), io.BytesIO()
+    font.flavor = None
+    font.save(plain)
+    return plain.getvalue()
+
+
+def _check_whole(data: bytes) -> None:
+    """Raise if a table ends past the file. FreeType skips such tables, and the glyphs then look blank."""
+    collection = data[:4] == b"ttcf"
+    for start in struct.unpack_from(f">{int.from_bytes(data[8:12], 'big')}I", data, 12) if collection else (0,):
+        (tables,) = struct.unpack_from(">H", data, start + 4)
+        for tag, offset, length in struct.iter_unpack(">4s4xII", data[start + 12 : start + 12 + 16 * tables]):
+            if tag != b"DSIG" and offset + length > len(data) + 3:
+                raise EOFError(tag)
