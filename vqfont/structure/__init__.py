@@ -1,6 +1,25 @@
 """Character structure, and the attention that uses it."""
 
 from vqfont.structure.attention import attention_maps, explicit_structure_attention, structure_attention
+from vqfont.structure.components import component_matrix
+from vqfont.structure.decomposition import components_of, region_maps, structure_of
+from vqfont.structure.layouts import MAX_REGIONS, Structure, region_map
+from vqfont.structure.references import choose_references, most_useful, pick_references
 from vqfont.structure.ssem import SSEM
 
-__all__ = ["SSEM", "attention_maps", "explicit_structure_attention", "structure_attention"]
+__all__ = [
+    "MAX_REGIONS",
+    "SSEM",
+    "Structure",
+    "attention_maps",
+    "choose_references",
+    "component_matrix",
+    "components_of",
+    "explicit_structure_attention",
+    "most_useful",
+    "pick_references",
+    "region_map",
+    "region_maps",
+    "structure_attention",
+    "structure_of",
+]
