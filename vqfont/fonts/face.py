@@ -5,7 +5,6 @@ import io
 import struct
 import threading
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cache, cached_property
 from os import PathLike
 from pathlib import Path
@@ -17,32 +16,15 @@ from freetype import raw
 
 from vqfont.errors import InputError
 from vqfont.fonts.characters import is_hanzi
+from vqfont.fonts.outline import SIZE, UNITS, Box, Frame, Outline, fill
 
-SIZE = 128
+CONTENT_FRAME = Frame(112.0, 0.5, 0.38)
 FONT_SUFFIXES = (".ttf", ".otf", ".ttc", ".otc", ".woff", ".woff2")
 MAX_FONT_BYTES = 256 << 20
-Box = tuple[float, float, float, float]  # left, bottom, right, top, in ems
 
-_UNITS = 16384  # FreeType hands outlines over at this many units per em, whatever the font's own grid
 _LOAD = freetype.FT_LOAD_NO_HINTING | freetype.FT_LOAD_NO_BITMAP
 _FRAME_SAMPLE = 400  # the medians that fix a frame have settled by then
 _LIBRARY_LOCK = threading.RLock()  # FreeType opens one face at a time
-
-
-@dataclass(frozen=True)
-class Frame:
-    """Where a picture lies in the em: its scale at 128 px, and the point (in ems) at its centre."""
-
-    pixels_per_em: float
-    x: float
-    y: float
-
-    def to_ems(self, points: np.ndarray, size: int = SIZE) -> np.ndarray:
-        """Map (n, 2) points from a picture of `size` px, measured from its top left corner, to ems with y up."""
-        return (points * (SIZE / size) - SIZE / 2) * (1, -1) / self.pixels_per_em + (self.x, self.y)
-
-
-CONTENT_FRAME = Frame(112.0, 0.5, 0.38)
 
 
 class Face:
@@ -65,7 +47,7 @@ class Face:
             raise InputError(f"{self.path} has no Unicode character map. Save it as Unicode from a font editor.")
         if self.location:
             self._set_location()
-        self._face.set_char_size(_UNITS)
+        self._face.set_char_size(UNITS)
         self._slot = self._face._FT_Face.contents.glyph.contents
 
     def __reduce__(self) -> tuple:
@@ -110,14 +92,26 @@ class Face:
                     raw.FT_Outline_Get_BBox(ctypes.byref(self._slot.outline), ctypes.byref(box))
             inked = box.xMax > box.xMin and box.yMax > box.yMin
             self._boxes[char] = (
-                (box.xMin / _UNITS, box.yMin / _UNITS, box.xMax / _UNITS, box.yMax / _UNITS) if inked else None
+                (box.xMin / UNITS, box.yMin / UNITS, box.xMax / UNITS, box.yMax / UNITS) if inked else None
             )
         return self._boxes[char]
 
     def advance(self, char: str) -> float | None:
         """The advance width in ems, or None if `char` is unmapped."""
         with self._lock:
-            return self._slot.linearHoriAdvance / 1024 / _UNITS if self._load(char) else None
+            return self._advance() if self._load(char) else None
+
+    def outline(self, char: str) -> Outline | None:
+        """The glyph's own curves, or None if `char` is unmapped."""
+        with self._lock:
+            return Outline.from_freetype(self._slot.outline, self._advance()) if self._load(char) else None
+
+    def name(self, name_id: int) -> str:
+        """A record of the `name` table, in English if there is a choice. Empty if there is none."""
+        records = (self._face.get_sfnt_name(i) for i in range(self._face.sfnt_name_count))
+        found = [record for record in records if record.name_id == name_id and record.platform_id in (0, 3)]
+        found.sort(key=lambda record: record.language_id != 0x409)
+        return found[0].string.decode("utf-16-be", "replace") if found else ""
 
     def draw(self, chars: Sequence[str], frame: Frame, size: int = SIZE) -> np.ndarray:
         """Draw `chars` as uint8 (n, size, size) with ink = 255. A missing glyph is blank.
@@ -126,26 +120,25 @@ class Face:
         """
         inks = np.zeros((len(chars), size, size), np.uint8)
         scale = frame.pixels_per_em * size / SIZE * 64  # to 26.6 pixels
-        factor = round(scale / _UNITS * 65536)
+        factor = round(scale / UNITS * 65536)
         matrix = freetype.FT_Matrix(factor, 0, 0, factor)
         shift = [ctypes.c_long(round(size * 32 - centre * scale)) for centre in (frame.x, frame.y)]
-        bitmap = freetype.FT_Bitmap(
-            rows=size, width=size, pitch=size, num_grays=256, pixel_mode=freetype.FT_PIXEL_MODE_GRAY
-        )
         outline = ctypes.byref(self._slot.outline)
         with self._lock:
             for char, ink in zip(chars, inks):
                 if self._load(char):
                     raw.FT_Outline_Transform(outline, ctypes.byref(matrix))
                     raw.FT_Outline_Translate(outline, *shift)
-                    bitmap.buffer = ink.ctypes.data_as(ctypes.POINTER(ctypes.c_ubyte))
-                    raw.FT_Outline_Get_Bitmap(freetype.get_handle(), outline, ctypes.byref(bitmap))
+                    fill(self._slot.outline, ink)
         return inks
 
     def _load(self, char: str) -> bool:
         """Put the outline of `char` in the slot. A glyph that FreeType can't parse counts as missing."""
         glyph = raw.FT_Get_Char_Index(self._face._FT_Face, ctypes.c_ulong(ord(char)))
         return bool(glyph) and not raw.FT_Load_Glyph(self._face._FT_Face, glyph, _LOAD)
+
+    def _advance(self) -> float:
+        return round(self._slot.linearHoriAdvance / 1024 / UNITS * self.units_per_em) / self.units_per_em
 
     def _set_location(self) -> None:
         axes = self._face.get_variation_info().axes if self._face.has_multiple_masters else ()
