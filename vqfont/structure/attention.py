@@ -9,7 +9,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from vqfont.structure.bias import Regions, bias_table, guard_bounds
+from vqfont.structure import triton_op
+from vqfont.structure.bias import Regions, bias_table, guard_bounds, numbered
 
 Backend = Literal["auto", "portable", "triton"]
 
@@ -49,9 +50,13 @@ def structure_attention(
     """
     check_inputs(q, k, v, query_regions, key_regions, scale, key_mask)
     scale = q.shape[-1] ** -0.5 if scale is None else scale
-    q, k, v = _autocast(q), _blank(_autocast(k), key_mask), _blank(_autocast(v), key_mask)
-    queries = Regions.of(query_regions, max_query_regions)
-    keys = Regions.of(key_regions, max_key_regions, key_mask)
+    q, k, v = _autocast(q), _autocast(k), _autocast(v)
+    query_index, query_count = numbered(query_regions, max_query_regions)
+    key_index, key_count = numbered(key_regions, max_key_regions)
+    if _takes_triton(backend, q, k, v, query_count, key_count):
+        return triton_op.forward(q, k, v, query_index, key_index, key_mask, query_count, key_count, scale)[0]
+    k, v = _blank(k, key_mask), _blank(v, key_mask)
+    queries, keys = Regions.of(query_index, query_count), Regions.of(key_index, key_count, key_mask)
     table = bias_table(q, k, queries, keys, scale, padded=key_mask is not None)
     table = guard_bounds(table, query_regions, max_query_regions, None, "query_regions")
     table = guard_bounds(table, key_regions, max_key_regions, key_mask, "key_regions")
@@ -136,6 +141,16 @@ def check_inputs(
         raise ValueError(f"key_mask must be booleans of shape {(b, m)}, got {_describe(key_mask)}")
     if scale is not None and not scale > 0:
         raise ValueError(f"scale must be positive, got {scale}")
+
+
+def _takes_triton(backend: Backend, q: Tensor, k: Tensor, v: Tensor, query_count: int, key_count: int) -> bool:
+    if backend == "triton":
+        if reason := triton_op.obstacle(q, k, v, query_count, key_count):
+            raise ValueError(f"the Triton back end can't run: {reason}. Use backend='portable'")
+        return True
+    if backend not in ("auto", "portable"):
+        raise ValueError(f"backend must be 'auto', 'portable' or 'triton', got {backend!r}")
+    return False
 
 
 def _portable(q: Tensor, k: Tensor, v: Tensor, table: Tensor, queries: Regions, keys: Regions, scale: float) -> Tensor:

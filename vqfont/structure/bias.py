@@ -31,14 +31,8 @@ class Regions:
     @classmethod
     def of(cls, labels: Tensor, bound: int | None, mask: Tensor | None = None) -> "Regions":
         """Number the labels from zero. With a mask, the padded tokens form one more region, the last."""
-        index = labels.long()
-        if bound is None:
-            index = _ranks(index)
-            # A traced graph can't ask how many regions there are, so it allows for one a token.
-            static = torch.compiler.is_compiling() or index.numel() == 0
-            bound = index.shape[1] if static else int(index.max()) + 1
-        else:
-            index = index.clamp(0, bound - 1)
+        index, bound = numbered(labels, bound)
+        index = index.clamp(0, bound - 1)
         return cls(index, bound) if mask is None else cls(torch.where(mask, index, bound), bound + 1)
 
     def one_hot(self, dtype: torch.dtype) -> Tensor:
@@ -69,12 +63,27 @@ class Regions:
         return rows.to(wide).gather(2, self.index[:, None, :, None].expand(-1, h, -1, d)).to(rows.dtype)
 
 
+def numbered(labels: Tensor, bound: int | None) -> tuple[Tensor, int]:
+    """Labels as int64 below a bound. If none is promised, they are renumbered from zero."""
+    if bound is not None:
+        return labels.long(), bound
+    index = _ranks(labels.long())
+    # A traced graph can't ask how many regions there are, so it allows for one a token.
+    static = torch.compiler.is_compiling() or index.numel() == 0
+    return index, index.shape[1] if static else int(index.max()) + 1
+
+
 def bias_table(q: Tensor, k: Tensor, queries: Regions, keys: Regions, scale: float, *, padded: bool) -> Tensor:
     """Eq. 8 before scaling, (b h r s). If `padded`, the last key region gets a bias that shuts it out."""
     table = queries.mean(q) @ keys.mean(k).mT
     if padded:
-        table = F.pad(table[..., :-1], (0, 1), value=max(_PADDING_LOGIT / scale, torch.finfo(q.dtype).min))
+        table = F.pad(table[..., :-1], (0, 1), value=padding_bias(scale, q.dtype))
     return table
+
+
+def padding_bias(scale: float, dtype: torch.dtype) -> float:
+    """The bias, before scaling, that leaves a padded key no weight."""
+    return max(_PADDING_LOGIT / scale, torch.finfo(dtype).min)
 
 
 def guard_bounds(table: Tensor, labels: Tensor, bound: int | None, mask: Tensor | None, name: str) -> Tensor:

@@ -1,0 +1,56 @@
+"""Timing and tables. Rivals take turns, so that a change in the machine's speed falls on all alike."""
+
+import statistics
+import time
+from collections.abc import Callable, Iterable, Mapping
+
+import torch
+
+Call = Callable[[], object]
+
+
+def compare(calls: Mapping[str, Call], device: torch.device, *, rounds: int = 9) -> dict[str, float]:
+    """The median seconds of each call, after warming up. Short calls are timed several at once."""
+    repeats = {}
+    for name, call in calls.items():
+        call()
+        repeats[name] = max(1, round(0.01 / _seconds(call, device, 1)))
+    samples = [{name: _seconds(call, device, repeats[name]) for name, call in calls.items()} for _ in range(rounds)]
+    return {name: statistics.median(sample[name] for sample in samples) for name in calls}
+
+
+def graphed(call: Call) -> Call:
+    """A CUDA graph of the call: the GPU's work without Python's."""
+    stream = torch.cuda.Stream()
+    stream.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(stream):
+        call()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph, stream=stream):
+        call()
+    return graph.replay
+
+
+def against(seconds: Mapping[str, float], name: str, baseline: str) -> str:
+    """A table cell: the time, and its ratio to the baseline's."""
+    if name not in seconds:
+        return "-"
+    return f"{seconds[name] * 1e3:,.{3 if seconds[name] < 0.01 else 1}f} ms ({seconds[name] / seconds[baseline]:.2f}x)"
+
+
+def table(title: str, header: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
+    """Print Markdown, each row as soon as it is known."""
+    columns = list(header)
+    print(f"\n### {title}\n\n| {' | '.join(columns)} |\n{'|---' * len(columns)}|", flush=True)
+    for row in rows:
+        print(f"| {' | '.join(map(str, row))} |", flush=True)
+
+
+def _seconds(call: Call, device: torch.device, repeats: int) -> float:
+    synchronize = torch.get_device_module(device).synchronize
+    synchronize()
+    start = time.perf_counter()
+    for _ in range(repeats):
+        call()
+    synchronize()
+    return (time.perf_counter() - start) / repeats
