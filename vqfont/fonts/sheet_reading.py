@@ -5,7 +5,7 @@ the characters. Ink is then measured against the paper around it, which takes ou
 """
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import closing
 from os import PathLike
 
@@ -62,7 +62,7 @@ def read_pdf(path: str | PathLike) -> dict[str, np.ndarray]:
     return inks
 
 
-def _render(path: str | PathLike) -> Iterator[Image.Image]:
+def _render(path: str | PathLike) -> Generator[Image.Image, None, None]:
     try:
         with closing(pypdfium2.PdfDocument(path)) as document:
             if len(document) > MAX_PAGES:
@@ -162,7 +162,7 @@ def _read_code(page: _Page, name: str) -> str:
         smooth = _blur(code, smoothing * scale)
         sharp = smooth + sharpening * (smooth - _blur(smooth, 0.6 * scale))
         picture = (255 - 255 * sharp.clip(0, 1)).astype(np.uint8)
-        if found := zxingcpp.read_barcode(picture, zxingcpp.BarcodeFormat.QRCode):
+        if found := zxingcpp.read_barcode(picture, zxingcpp.BarcodeFormats(zxingcpp.BarcodeFormat.QRCode)):
             return layout.decode_page(found.bytes, name)
     raise InputError(f"The QR code of the sheet in {name} is blurred or covered. Photograph the page again, in focus.")
 
