@@ -1,6 +1,30 @@
 """Fonts and pictures in and out: read, draw, trace and write. Nothing here imports torch."""
 
-from vqfont.fonts.characters import is_hanzi
-from vqfont.fonts.face import CONTENT_FRAME, Face, Frame, content_face, face_count, fit_frame
+from vqfont.fonts.characters import CHARSETS, charset, is_hanzi, read_characters, select_characters
+from vqfont.fonts.face import CONTENT_FRAME, Face, content_face, face_count, fit_frame
+from vqfont.fonts.glyphs import Glyphs
+from vqfont.fonts.job import FontJob
+from vqfont.fonts.outline import Frame, Outline, rasterize
+from vqfont.fonts.references import References, load_references
+from vqfont.fonts.trace import trace
 
-__all__ = ["CONTENT_FRAME", "Face", "Frame", "content_face", "face_count", "fit_frame", "is_hanzi"]
+__all__ = [
+    "CHARSETS",
+    "CONTENT_FRAME",
+    "Face",
+    "FontJob",
+    "Frame",
+    "Glyphs",
+    "Outline",
+    "References",
+    "charset",
+    "content_face",
+    "face_count",
+    "fit_frame",
+    "is_hanzi",
+    "load_references",
+    "rasterize",
+    "read_characters",
+    "select_characters",
+    "trace",
+]

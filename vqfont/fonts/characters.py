@@ -1,9 +1,124 @@
 """Which characters to make: what counts as a hanzi, the named sets, and lists as people save them."""
 
-_HANZI_BLOCKS = ((0x3400, 0x4DBF), (0x4E00, 0x9FFF), (0xF900, 0xFAFF), (0x20000, 0x3FFFF))
+import json
+import re
+import unicodedata
+from collections.abc import Iterable
+from functools import cache
+from os import PathLike
+from pathlib import Path
+
+from vqfont.errors import InputError
+from vqfont.fonts.files import read_bytes
+
+MAX_CHARS = 60_000  # a font holds 65,535 glyphs, and CFF can name 65,000
+MAX_LIST_BYTES = 16 << 20
+CHARSETS = ("common", "gb2312", "gbk", "big5", "jisx0208")
+# Every font gets these, so that people can type with it.
+BASICS = "".join(map(chr, range(0x20, 0x7F))) + "\xa0\u3000，。、；：？！“”‘’（）《》〈〉【】〔〕「」『』…—–·～￥〇"
+
+_HANZI = re.compile("[\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]")
+_CODECS = {"gb2312": "gb2312", "gbk": "gbk", "big5": "cp950", "jisx0208": "shift_jis"}
+_ALIASES = {"3500": "common", "common3500": "common", "jis": "jisx0208"}
+_PREFIXED = r"(?:u\+|uni|\\u|0x|&#x)0*([0-9a-f]{2,5})(?![0-9a-f])"
+_CODE_RANGE = re.compile(rf"{_PREFIXED}(?:(?:-|\.\.)(?:u\+|uni|0x)?([0-9a-f]{{4,5}})\b)?", re.IGNORECASE)
+_BARE_RANGE = re.compile(r"\b([0-9a-f]{4,5})(?:(?:-|\.\.)([0-9a-f]{4,5}))?\b", re.IGNORECASE)
 
 
 def is_hanzi(char: str) -> bool:
     """Whether `char` is a CJK ideograph, unified or compatibility."""
-    code = ord(char)
-    return any(first <= code <= last for first, last in _HANZI_BLOCKS)
+    return _HANZI.match(char) is not None
+
+
+@cache
+def charset(name: str) -> str:
+    """The characters of a named set, in code-point order.
+
+    "common" is the 3,500 of the 1988 List of Frequently Used Characters in Modern Chinese (现代汉语常用字表). The
+    others are the double-byte characters of their standards, symbols and kana included.
+    """
+    key = re.sub(r"[\s_-]", "", name.lower())
+    key = _ALIASES.get(key, key)
+    if key == "common":
+        return "".join((Path(__file__).parent / "data" / "common.txt").read_text("utf-8").split())
+    if key not in _CODECS:
+        raise InputError(f"There is no character set {name!r}. Choose from {', '.join(CHARSETS)}.")
+    codes = range(0x8140, 0xFF00) if key != "big5" else (*range(0xA140, 0xC680), *range(0xC940, 0xF9D6))
+    decoded = {code.to_bytes(2).decode(_CODECS[key], "replace") for code in codes}
+    return distinct("".join(sorted(char for char in decoded if len(char) == 1)))
+
+
+def distinct(text: str) -> str:
+    """Each visible character of `text` once, in order, with accents and voicing marks composed."""
+    # Composing would also fold the compatibility ideographs, which fonts map on their own.
+    composed = re.sub("[^\uf900-\ufaff\U0002f800-\U0002fa1f]+", lambda run: unicodedata.normalize("NFC", run[0]), text)
+    chars = "".join(filter(_is_visible, dict.fromkeys(composed)))
+    if len(chars) > MAX_CHARS:
+        raise InputError(f"That is {len(chars):,} characters, and a font's limit is {MAX_CHARS:,}. Split the list.")
+    return chars
+
+
+def read_characters(path: str | PathLike, encoding: str | None = None) -> str:
+    """The characters in a text file, each once and in order.
+
+    The layout is free: running text, a character a line, a table. ASCII is left out, since every font has it anyway,
+    but code points and their ranges (``U+6C38``, ``uni6C38``, ``U+4E00-4E0F``) stand for their characters.
+
+    Args:
+        path: the file.
+        encoding: needed unless that is UTF-8, UTF-16 or UTF-32.
+    """
+    text = _decode(read_bytes(Path(path), MAX_LIST_BYTES), path, encoding)
+    spans: set[tuple[int, int]] = set()
+
+    def expand(match: re.Match) -> str:
+        first, last = int(match[1], 16), int(match[2] or match[1], 16)
+        if (first, last) in spans or (match.re is _BARE_RANGE and not is_hanzi(chr(first))):
+            return " "
+        spans.add((first, last))
+        if last < first or (last > first and sum(b - a for a, b in spans if b > a) > MAX_CHARS):
+            raise InputError(f"The range {match[0]} in {path} runs backwards or past {MAX_CHARS:,} characters. Fix it.")
+        return "".join(map(chr, range(first, last + 1)))
+
+    text = _CODE_RANGE.sub(expand, text)
+    if text.isascii() and re.search(r"\b(?=\d*[a-f])(?=[a-f]*\d)[0-9a-f]{4,5}\b", text, re.IGNORECASE):
+        text = _BARE_RANGE.sub(expand, text)  # beside other characters, or in digits alone, these may be counts
+    # Text copied from a PDF often has Kangxi radicals for the hanzi that they look like.
+    text = re.sub("[\u2f00-\u2fd5]", lambda radical: unicodedata.normalize("NFKC", radical[0]) + radical[0], text)
+    if not (chars := "".join(char for char in distinct(text) if not char.isascii())):
+        raise InputError(f"{path} lists no characters beyond ASCII. Write the characters, or codes such as U+6C38.")
+    return chars
+
+
+def select_characters(
+    text: str | None = None,
+    chars_file: str | PathLike | None = None,
+    charsets: Iterable[str] = (),
+    encoding: str | None = None,
+) -> str:
+    """The union of some text, a list file and named sets."""
+    listed = read_characters(chars_file, encoding) if chars_file is not None else ""
+    if not (chars := distinct((text or "") + listed + "".join(map(charset, charsets)))):
+        raise InputError("No characters were asked for. Give --chars TEXT, --chars-file FILE or --charset gb2312.")
+    return chars
+
+
+def _is_visible(char: str) -> bool:
+    selector = "\ufe00" <= char <= "\ufe0f" or "\U000e0100" <= char <= "\U000e01ef"
+    return not selector and char != "\ufffd" and unicodedata.category(char) not in ("Cc", "Cf", "Cs", "Zs", "Zl", "Zp")
+
+
+def _decode(data: bytes, path: str | PathLike, encoding: str | None) -> str:
+    if data.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0", b"{\\rtf", b"%PDF")):
+        raise InputError(f"{path} is a document or spreadsheet. Save it as plain text or CSV, in UTF-8.")
+    advice = "Name its encoding: --encoding gbk for GBK or GB2312, --encoding big5 for Big5, or shift_jis or utf-16-le."
+    try:
+        text = data.decode(encoding or json.detect_encoding(data))
+    except LookupError:
+        raise InputError(f"There is no text encoding {encoding!r}. {advice}") from None
+    except UnicodeError:
+        raise InputError(f"{path} is not {encoding or 'UTF-8'} text. {advice}") from None
+    # A short list in GBK or Big5 can be valid UTF-8 too, for letters of other alphabets.
+    if not encoding and "\x80" <= max(text, default="") < "\u0800":
+        raise InputError(f"{path} has no hanzi when read as UTF-8. {advice} If it is UTF-8, give --encoding utf-8.")
+    return text

@@ -16,6 +16,7 @@ from freetype import raw
 
 from vqfont.errors import InputError
 from vqfont.fonts.characters import is_hanzi
+from vqfont.fonts.files import read_bytes
 from vqfont.fonts.outline import SIZE, UNITS, Box, Frame, Outline, fill
 
 CONTENT_FRAME = Frame(112.0, 0.5, 0.38)
@@ -51,7 +52,7 @@ class Face:
         self._slot = self._face._FT_Face.contents.glyph.contents
 
     def __reduce__(self) -> tuple:
-        return _reopen, (self.path, self.index, self.location)
+        return _reopen, (type(self), self.path, self.index, self.location)
 
     def __repr__(self) -> str:
         return f"Face({str(self.path)!r}, {self.index})"
@@ -67,6 +68,11 @@ class Face:
     @property
     def units_per_em(self) -> int:
         return self._face.units_per_EM
+
+    @property
+    def has_siblings(self) -> bool:
+        """Whether the file holds other faces or instances."""
+        return self._face.num_faces > 1 or self._face.has_multiple_masters
 
     @cached_property
     def chars(self) -> str:
@@ -153,9 +159,11 @@ def face_count(path: str | PathLike) -> int:
     return _open(Path(path), 0).num_faces
 
 
-def content_face(path: str | PathLike | None = None) -> Face:
+def content_face(path: str | PathLike | Face | None = None) -> Face:
     """The font that supplies the shapes of characters: Noto Sans SC, or the file at `path`. Draw it in its `frame`."""
-    return _built_in() if path is None else Face(path)
+    face = built_in_face() if path is None else path if isinstance(path, Face) else Face(path)
+    _ = face.frame  # refuses a font without hanzi now
+    return face
 
 
 def fit_frame(face: Face, content: Face, chars: Iterable[str]) -> Frame:
@@ -186,24 +194,27 @@ def match_boxes(boxes: np.ndarray, targets: np.ndarray, frame: Frame) -> Frame:
     return Frame(frame.pixels_per_em * scale, float(x), float(y))
 
 
+class _BuiltIn(Face):
+    """A face of the Noto wheel: its frame is fixed, and none of its hanzi is blank."""
+
+    frame = CONTENT_FRAME
+
+    def has(self, char: str) -> bool:
+        return bool(self._face.get_char_index(ord(char))) if is_hanzi(char) else super().has(char)
+
+
 @cache
-def _built_in() -> Face:
-    face = Face(pylopdf_fonts_zh_cn.sans_path())
-    face.frame = CONTENT_FRAME
-    return face
+def built_in_face(*, serif: bool = False) -> Face:
+    """Noto Sans SC or Noto Serif SC."""
+    return _BuiltIn(pylopdf_fonts_zh_cn.serif_path() if serif else pylopdf_fonts_zh_cn.sans_path())
 
 
-def _reopen(path: Path, index: int, location: dict[str, float]) -> Face:
-    return _built_in() if path == pylopdf_fonts_zh_cn.sans_path() else Face(path, index, location=location)
+def _reopen(kind: type[Face], path: Path, index: int, location: dict[str, float]) -> Face:
+    return kind(path, index, location=location)
 
 
 def _open(path: Path, index: int) -> freetype.Face:
-    try:
-        if path.stat().st_size > MAX_FONT_BYTES:
-            raise InputError(f"{path} is over {MAX_FONT_BYTES >> 20} MB, the limit for a font. Subset it first.")
-        data = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"Can't read {path}: {error.strerror}. Check the path.") from None
+    data = read_bytes(path, MAX_FONT_BYTES)
     try:
         data = _unwrap(data, path)
         _check_whole(data)

@@ -96,7 +96,7 @@ class Outline:
         return self.from_freetype(held, self.advance)
 
     def draw(self, pen: Any, units_per_em: int, *, cubic: bool = False) -> None:
-        """Draw into a fontTools segment pen, in whole font units. With `cubic`, in PostScript's curves and direction."""
+        """Draw into a fontTools segment pen, in whole font units. With `cubic`, as PostScript would."""
         from fontTools.pens.pointPen import PointToSegmentPen, ReverseContourPointPen
 
         points = np.rint(self.points * units_per_em).astype(int).tolist()
@@ -187,7 +187,7 @@ def rasterize(outlines: Sequence[Outline], frame: Frame, size: int = SIZE) -> np
 def fill(outline: freetype.FT_Outline, ink: np.ndarray) -> None:
     """Render an outline, in 26.6 pixels from the bottom left corner, into the contiguous uint8 picture `ink`."""
     rows, width = ink.shape
-    buffer = ctypes.pointer(ctypes.c_ubyte.from_buffer(ink))
+    buffer = ctypes.pointer(ctypes.c_ubyte.from_buffer(ink.data))
     bitmap = freetype.FT_Bitmap(rows, width, width, buffer, num_grays=256, pixel_mode=freetype.FT_PIXEL_MODE_GRAY)
     raw.FT_Outline_Get_Bitmap(freetype.get_handle(), ctypes.byref(outline), ctypes.byref(bitmap))
 

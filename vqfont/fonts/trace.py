@@ -71,7 +71,7 @@ def trace(inks: np.ndarray, frame: Frame, *, advance: float = 1.0, min_area: flo
 
 
 def _cut(contours: Contours) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Cut the contours into nearly straight edges (Douglas and Peucker). Returns first points, last points, contours."""
+    """Cut contours into nearly straight edges (Douglas and Peucker). Returns first points, last points, contours."""
     points, first, last = contours.points, contours.starts[:-1], contours.starts[1:] - 1
     index, offsets = runs(first, last - first)
     far = index[peaks(np.abs(points[index] - np.repeat(points[first], last - first)), offsets)]
@@ -167,10 +167,11 @@ def _curves(edges: _Edges, inks: np.ndarray, picture: np.ndarray) -> tuple[np.nd
     arrival = edges.tangent(np.where(corner[after], 1.0, -1.0 * corner))
     departure = edges.tangent(np.where(corner, -1.0, 1.0 * corner[after]))
     vertex, turn = _vertices(edges, arrival, departure)
+    tail, incoming = (a[before] for a in arrival)
     # The tip of a stroke too thin to have an edge of its own is cut square.
-    blunt = (turn.real < -0.5) & (np.abs(_crossing(*(a[before] for a in arrival), *departure) - edges.start) > 2)
+    blunt = (turn.real < -0.5) & (np.abs(_crossing(tail, incoming, *departure) - edges.start) > 2)
     corner |= blunt
-    end = np.where(blunt, _foot(edges.start, *(a[before] for a in arrival)), vertex)[after]
+    end = np.where(blunt, _foot(edges.start, tail, incoming), vertex)[after]
     begin = np.where(blunt, _foot(edges.start, *departure), vertex)
 
     # A curve runs along both sides of its vertex: as far as it can on an arc, and on a line only as far as it must.

@@ -1,0 +1,243 @@
+"""The `vqfont` command. Each subcommand imports what it needs, and checks its input before it loads torch."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from vqfont.errors import InputError, VQFontError
+
+if TYPE_CHECKING:
+    from vqfont.fonts import Glyphs, References
+
+DEMO_TEXT = "永和九年岁在癸丑暮春之初会于稽山阴兰亭修禊事也群贤毕至少长咸集此地有崇峻岭茂林竹又清流激湍映带左右"
+
+app = typer.Typer(
+    help="Make a Chinese font from a few of its glyphs.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+Output = Annotated[Path, Option("--output", "-o", help="The font to write: .ttf, .otf, .woff2, .woff or .ufo.")]
+Text = Annotated[str | None, Option("--chars", help="Characters to make, as text.")]
+CharsFile = Annotated[Path | None, Option(help="A text file with characters to make.")]
+Charset = Annotated[list[str] | None, Option(help="common (3,500), gb2312, gbk, big5 or jisx0208. May be repeated.")]
+Encoding = Annotated[str | None, Option(help="The encoding of --chars-file if it isn't Unicode, such as gbk or big5.")]
+Model = Annotated[str, Option(help="base, a model folder or a hub id.")]
+ContentFont = Annotated[Path | None, Option(help="The font that gives the characters' shapes. [default: Noto Sans SC]")]
+Device = Annotated[str | None, Option(help="cpu, cuda, cuda:1 or mps. [default: a GPU if there is one]")]
+Tune = Annotated[bool, Option("--tune", help="First adapt the model to the references. Takes up to three minutes.")]
+TuneSeconds = Annotated[float | None, Option(min=1, help="Tune for this long. Implies --tune.")]
+SaveModel = Annotated[Path | None, Option(help="Keep the tuned model in this new folder, for --model. Implies --tune.")]
+FaceName = Annotated[str | None, Option("--face", help="The face of a collection, by number or name.")]
+Instance = Annotated[str | None, Option(help="The instance of a variable font: a style's name, or wght=650.")]
+
+
+@app.command()
+def generate(
+    references: Annotated[
+        list[Path],
+        Argument(help="A font, a folder of pictures named by character, or filled-in sheets. Later ones win."),
+    ],
+    output: Output,
+    text: Text = None,
+    chars_file: CharsFile = None,
+    charset: Charset = None,
+    encoding: Encoding = None,
+    family: Annotated[str | None, Option(help="The name in font menus. [default: the output's name]")] = None,
+    format: Annotated[str | None, Option(help="svg or png for a folder of pictures. [default: by suffix]")] = None,
+    model: Model = "base",
+    content_font: ContentFont = None,
+    device: Device = None,
+    tune: Tune = False,
+    tune_seconds: TuneSeconds = None,
+    save_model: SaveModel = None,
+    face: FaceName = None,
+    instance: Instance = None,
+) -> None:
+    """Make a font in the style of some reference glyphs, with a proof sheet beside it."""
+    from vqfont.fonts import load_references, select_characters
+    from vqfont.fonts.files import atomic, check_output
+    from vqfont.fonts.glyphs import plan_output
+    from vqfont.fonts.references import Source
+
+    chars = select_characters(text, chars_file, charset or (), encoding)
+    inputs = [*references, *filter(None, (chars_file, content_font))]
+    plan_output(output, inputs, family, format)
+    sources: list[Source] = [*references]
+    if face is not None or instance is not None:
+        from vqfont.fonts.extend_source import choose_face
+
+        sources[0], _ = choose_face(references[0], face, instance)
+    loaded = load_references(sources, content_font)
+    proof = output.resolve().with_suffix(".proof.png")
+    for path, folder in (output, output.is_dir()), (proof, False):
+        check_output(path, [*inputs, *loaded.paths], folder=folder)
+
+    glyphs = paint(
+        chars, loaded, model=model, device=device, tune=tune, tune_seconds=tune_seconds, save_model=save_model
+    )
+    glyphs.save(output, family=family, format=format)
+    with atomic(proof) as target:
+        glyphs.proof().save(target, compress_level=1)
+    report(glyphs)
+    print(f"Wrote {output} and {proof.name}.")
+
+
+@app.command()
+def demo(output: Output = Path("vqfont-demo.ttf"), model: Model = "base", device: Device = None) -> None:
+    """Make a small font from a built-in sample, offline."""
+    sample = Path(__file__).parent / "fonts" / "data" / "sample.ttf"
+    generate([sample], output, DEMO_TEXT, model=model, device=device)
+    print(f"Install it, and type: {DEMO_TEXT[:8]}")
+
+
+@app.command()
+def extend(
+    font: Annotated[Path, Argument(help="The font to complete: TTF, OTF, TTC, WOFF or WOFF2. It is left as it is.")],
+    output: Annotated[Path, Option("--output", "-o", help="The font to write: .ttf, .otf, .woff2 or .woff.")],
+    family: Annotated[str, Option(help="The new font's name in menus. It must differ from the old one.")],
+    text: Text = None,
+    chars_file: CharsFile = None,
+    charset: Charset = None,
+    encoding: Encoding = None,
+    companion: Annotated[bool, Option("--companion", help="Write a font with only the new glyphs.")] = False,
+    model: Model = "base",
+    content_font: ContentFont = None,
+    device: Device = None,
+    tune: Tune = False,
+    tune_seconds: TuneSeconds = None,
+    save_model: SaveModel = None,
+    face: FaceName = None,
+    instance: Instance = None,
+) -> None:
+    """Add to a font the characters that it lacks, in its own style, with a proof sheet beside it."""
+    from vqfont.fonts import load_references, select_characters
+    from vqfont.fonts.extend import Extension
+    from vqfont.fonts.files import atomic, check_output
+
+    chars = select_characters(text, chars_file, charset or (), encoding)
+    job = Extension(font, chars, family=family, face=face, instance=instance, companion=companion)
+    job.check_output(output)
+    proof = output.resolve().with_suffix(".proof.png")
+    for path in output, proof:
+        check_output(path, filter(None, (font, chars_file, content_font)))
+    loaded = load_references(job.face, content_font)
+
+    glyphs = paint(
+        job.missing, loaded, model=model, device=device, tune=tune, tune_seconds=tune_seconds, save_model=save_model
+    )
+    coverage = job.save(glyphs, output)
+    with atomic(proof) as target:
+        glyphs.proof().save(target, compress_level=1)
+    report(glyphs)
+    print(f"{coverage}\nWrote {output} and {proof.name}.")
+
+
+@app.command()
+def sheet(
+    output: Annotated[Path, Option("--output", "-o", help="The PDF to write.")] = Path("sheet.pdf"),
+    count: Annotated[int | None, Option("--count", "-n", help="Choose this many, 48 to a page. [default: 48]")] = None,
+    text: Annotated[str | None, Option("--chars", help="Characters to write, or with --count to choose from.")] = None,
+    chars_file: Annotated[Path | None, Option(help="The same, from a text file.")] = None,
+    charset: Annotated[list[str] | None, Option(help="The set to choose from. [default: common]")] = None,
+    encoding: Encoding = None,
+    latin: Annotated[bool, Option("--latin", help="Add pages for Latin letters, digits and punctuation.")] = False,
+    paper: Annotated[str, Option(help="a4 or letter.")] = "a4",
+) -> None:
+    """Write a PDF to print, fill in by hand and give to `vqfont generate` as scans or photos."""
+    from vqfont.fonts import select_characters
+    from vqfont.fonts.files import check_output
+    from vqfont.handwriting import DEFAULT_COUNT, write_sheet
+
+    check_output(output, filter(None, [chars_file]))
+    chars = select_characters(text, chars_file, charset or (), encoding) if text or chars_file or charset else None
+    if charset and count is None:
+        count = DEFAULT_COUNT
+    written = write_sheet(output, chars, count=count, latin=latin, paper=paper.lower())
+    print(f"Wrote {output}, with {len(written):,} characters{', Latin and punctuation' * latin} to fill in.")
+    print("Then scan or photograph the pages, and run: vqfont generate PAGES --charset gb2312 -o mine.ttf")
+
+
+def paint(
+    chars: str,
+    references: "References",
+    *,
+    model: str = "base",
+    device: str | None = None,
+    tune: bool = False,
+    tune_seconds: float | None = None,
+    save_model: Path | None = None,
+) -> "Glyphs":
+    """Run the pipeline with progress bars, against the references' content font. With nothing to paint, skip it."""
+    from vqfont.fonts import FontJob
+    from vqfont.fonts.files import check_output
+
+    for line in references.skipped:
+        print(line, file=sys.stderr)
+    if save_model:
+        check_output(save_model, folder=True)
+    with FontJob(chars, references) as job:
+        if not job.wanted:
+            if not (glyphs := job.finish()).chars:
+                raise InputError(f"The content font has none of {chars[:20]}. Give one that does as --content-font.")
+            if not save_model:
+                return glyphs
+
+    from vqfont import VQFontPipeline
+
+    pipe = VQFontPipeline.from_pretrained(model, device=device)
+    if tune or tune_seconds or save_model:
+        with progress_bar("Tuning") as progress:
+            tuned = pipe.tune(references, progress=progress, **({"seconds": tune_seconds} if tune_seconds else {}))
+        if tuned is pipe:
+            print("Tuning did not improve on the model, so it is used as it was.", file=sys.stderr)
+        pipe = tuned
+    if save_model:
+        pipe.save_pretrained(save_model)
+    with progress_bar("Generating") as progress:
+        return pipe(chars, references=references, content_font=references.content, progress=progress)
+
+
+def report(glyphs: "Glyphs") -> None:
+    """Say what was made, what to check, and all that is missing."""
+    own = len(set(glyphs.own) & set(glyphs.asked))
+    print(f"Made {len(glyphs.chars):,} of {len(glyphs.asked):,} characters, {own:,} of them your own.")
+    if doubtful := glyphs.doubtful:
+        print(f"Doubtful ({len(doubtful):,}): {doubtful[:60]}{'…' * (len(doubtful) > 60)}")
+    if missing := glyphs.missing:
+        print(f"Could not be made ({len(missing):,}): {' '.join(f'{c} U+{ord(c):04X}' for c in missing)}")
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Callable[[float, float], None]]:
+    """Yield a callback that shows (done, total) on a terminal."""
+    from tqdm import tqdm
+
+    with tqdm(desc=title, disable=None, bar_format="{l_bar}{bar}| {elapsed}<{remaining}", leave=False) as bar:
+
+        def show(done: float, total: float) -> None:
+            bar.total = total
+            bar.update(done - bar.n)
+
+        yield show
+
+
+def main() -> None:
+    for stream in sys.stdout, sys.stderr:  # not every console can show hanzi
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        app()
+    except VQFontError as error:
+        sys.exit(f"vqfont: {' '.join(str(error).splitlines())}")
+
+
+if __name__ == "__main__":
+    main()

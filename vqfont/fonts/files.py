@@ -1,0 +1,72 @@
+"""Reading within a limit, and writing that never leaves half a file or touches an input."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+
+from vqfont.errors import InputError
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    """The content of a file that is neither empty nor over `limit` bytes."""
+    try:
+        with path.open("rb") as file:
+            data = b"" if (huge := path.stat().st_size > limit) else file.read(limit + 1)
+    except OSError as error:
+        raise InputError(f"Can't read {path}: {error.strerror}. Check the path.") from None
+    if huge or len(data) > limit:
+        raise InputError(f"{path} is over the limit of {limit >> 20} MB. Use a smaller file.")
+    if not data:
+        raise InputError(f"{path} is empty. Save it again.")
+    return data
+
+
+def check_output(path: str | PathLike, inputs: Iterable[str | PathLike] = (), *, folder: bool = False) -> None:
+    """Refuse now what writing to `path` would refuse after the long work.
+
+    An earlier file may be replaced, unless it is one of `inputs`. A `folder` must be new or empty.
+    """
+    path = Path(path)
+    try:
+        if path.exists():
+            if any(Path(source).exists() and path.samefile(source) for source in inputs):
+                raise InputError(f"{path} is an input, and inputs are never overwritten. Choose another output.")
+            if folder and (not path.is_dir() or any(path.iterdir())):
+                raise InputError(f"{path} exists and is not an empty folder. Remove it, or choose another output.")
+            if not folder and not path.is_file():
+                raise InputError(f"{path} is a folder or device. Name a file to write.")
+            if not os.access(path, os.W_OK):
+                raise InputError(f"{path} is read-only. Choose another output.")
+        tempfile.TemporaryFile(dir=next(parent for parent in path.resolve().parents if parent.exists())).close()
+    except OSError as error:
+        raise _unwritable(path, error) from None
+
+
+@contextmanager
+def atomic(path: str | PathLike) -> Iterator[Path]:
+    """Yield a place to write a file or folder, which becomes `path` only if the block ends well."""
+    target, scratch = Path(path).resolve(), None
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        scratch = Path(tempfile.mkdtemp(prefix=".vqfont-", dir=target.parent))
+        written = scratch / target.name
+        yield written
+        if written.is_file():
+            with written.open("rb+") as file:
+                os.fsync(file.fileno())
+        elif target.is_dir():
+            target.rmdir()
+        written.replace(target)
+    except OSError as error:
+        raise _unwritable(path, error) from None
+    finally:
+        if scratch:
+            shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _unwritable(path: str | PathLike, error: OSError) -> InputError:
+    return InputError(f"Can't write {path}: {error.strerror or error}. Choose a writable place with free space.")
