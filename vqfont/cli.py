@@ -166,6 +166,41 @@ def sheet(
     print("Then scan or photograph the pages, and run: vqfont generate PAGES --charset gb2312 -o mine.ttf")
 
 
+@app.command()
+def evaluate(
+    fonts: Annotated[list[Path] | None, Argument(help="Fonts, or folders of them, that the model never saw.")] = None,
+    seen: Annotated[list[Path] | None, Option(help="A font or folder that it trained on. May be repeated.")] = None,
+    output: Annotated[Path, Option("--output", "-o", help="The JSON report.")] = Path("evaluation.json"),
+    references: Annotated[int, Option(min=1, max=158, help="Glyphs of each font that the model is given.")] = 158,
+    count: Annotated[int, Option(min=1, max=500, help="Unseen characters that it must make.")] = 500,
+    model: Model = "base",
+    device: Device = None,
+) -> None:
+    """Score a model against real fonts by the paper's protocol, with a picture beside the report."""
+    from vqfont.fonts import Face, face_count
+    from vqfont.fonts.files import check_output
+    from vqfont.training.corpus import font_files
+    from vqfont.training.evaluate_report import picture_path
+
+    if not fonts and not seen:
+        raise InputError("No fonts were given. Name font files or folders to evaluate on.")
+    groups = {}
+    for group, paths in ("seen", seen), ("unseen", fonts):
+        files = [file for path in paths or () for file in (font_files(path) if path.is_dir() else [path])]
+        groups[group] = [Face(file, index) for file in files for index in range(face_count(file))]
+    for path in output, picture_path(output):
+        check_output(path, (face.path for faces in groups.values() for face in faces))
+
+    from vqfont import VQFontPipeline
+    from vqfont.training.evaluate import evaluate
+
+    pipe = VQFontPipeline.from_pretrained(model, device=device)
+    with progress_bar("Evaluating") as progress:
+        results = evaluate(pipe, groups, references=references, count=count, device=pipe.device, progress=progress)
+    results.save(output)
+    print(f"{results.table()}\nWrote {output} and {picture_path(output).name}.")
+
+
 def paint(
     chars: str,
     references: "References",
