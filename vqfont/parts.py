@@ -1,0 +1,81 @@
+"""Describe a tree of modules as JSON and build it again, without pickles or class paths."""
+
+import functools
+import inspect
+import json
+from typing import Any, TypeVar
+
+from torch import nn
+
+from vqfont.errors import ModelError
+
+PartType = TypeVar("PartType", bound=type[nn.Module])
+_PARTS: dict[str, type[nn.Module]] = {}
+
+
+def register_part(cls: PartType) -> PartType:
+    """Let a module be saved as part of a model, under its class name.
+
+    Its constructor may take JSON values and other registered parts. It must keep each part that
+    it is given in the attribute of the same name.
+    """
+    known = _PARTS.setdefault(cls.__name__, cls)
+    if (known.__module__, known.__qualname__) != (cls.__module__, cls.__qualname__):
+        raise ValueError(f"a part named {cls.__name__} is already registered by {known.__module__}; rename yours")
+    construct, signature = cls.__init__, inspect.signature(cls.__init__)
+
+    @functools.wraps(construct)
+    def construct_and_record(self: nn.Module, *args: Any, **kwargs: Any) -> None:
+        construct(self, *args, **kwargs)
+        bound = signature.bind(self, *args, **kwargs)
+        bound.apply_defaults()
+        given = list(bound.arguments.items())[1:]
+        vars(self)["_arguments"] = {name: None if isinstance(value, nn.Module) else value for name, value in given}
+
+    cls.__init__ = construct_and_record  # type: ignore[method-assign]
+    _PARTS[cls.__name__] = cls
+    return cls
+
+
+def describe(module: nn.Module) -> dict[str, Any]:
+    """Return the JSON description from which `build` makes this very architecture, or say why there is none."""
+    description = _describe(module)
+    try:
+        description = json.loads(json.dumps(description))
+    except TypeError as error:
+        raise ModelError(f"A part can't be saved, because its arguments are not plain values: {error}.") from error
+    wanted, rebuilt = _outline(module), _outline(build(description))
+    for name in sorted(wanted.keys() | rebuilt.keys()):
+        if wanted.get(name) != rebuilt.get(name):
+            raise ModelError(
+                f"The model can't be saved: {name} was changed after its part was built, and would not come back. "
+                "Build it in the constructor of a class of your own, marked with @vqfont.parts.register_part."
+            )
+    return description
+
+
+def build(description: dict[str, Any]) -> nn.Module:
+    """Build a described module, with fresh weights. Only registered parts are ever constructed."""
+    kind = description["type"]
+    if kind not in _PARTS:
+        raise ModelError(f"The model uses a part named {kind}. Import the code that registers it, then load again.")
+    parts = {name: build(part) for name, part in description["parts"].items()}
+    return _PARTS[kind](**description["arguments"], **parts)
+
+
+def _describe(module: nn.Module) -> dict[str, Any]:
+    kind = type(module).__name__
+    if _PARTS.get(kind) is not type(module):
+        raise ModelError(f"The part {kind} can't be saved. Mark its class with @vqfont.parts.register_part.")
+    arguments, children = vars(module)["_arguments"], dict(module.named_children())
+    parts = {name: children[name] for name, value in arguments.items() if value is None and name in children}
+    return {
+        "type": kind,
+        "arguments": {name: value for name, value in arguments.items() if name not in parts},
+        "parts": {name: _describe(part) for name, part in parts.items()},
+    }
+
+
+def _outline(module: nn.Module) -> dict[str, object]:
+    kinds = {name: (type(child).__name__, child.extra_repr()) for name, child in module.named_modules()}
+    return {**kinds, **{name: tensor.shape for name, tensor in module.state_dict().items()}}

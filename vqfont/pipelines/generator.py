@@ -1,0 +1,170 @@
+"""The whole network: references are encoded once, then any number of characters are painted from them.
+
+Axes: r references, b characters, k references chosen for a character, n tokens in a glyph, s pixels a side.
+"""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from vqfont.layers import LayoutStep, coverage, warp
+from vqfont.layers.shapes import check_shape, to_grid, to_tokens
+from vqfont.parts import register_part
+from vqfont.structure import MAX_REGIONS
+
+
+class EncodedReferences(NamedTuple):
+    """Every tensor has one row per reference."""
+
+    regions: Tensor  # (r n)
+    summary: Tensor  # (r style_dim): the mean over references is the global style
+    memory: tuple[Tensor, ...]  # keys and values for each attention layer
+    layout_memory: tuple[Tensor, ...]
+    guide: Tensor  # (r 1 s s): the content glyphs laid over the references. Painting does not need it
+
+
+class Painting(NamedTuple):
+    ink: Tensor  # (b 1 s s) in [0, 1]: the glyphs, antialiased
+    field: Tensor  # (b 1 s s): ink logits
+    logits: Tensor  # (b n codes)
+    guide: Tensor  # (b 1 s s): the content glyphs as laid out
+    flow: Tensor | None  # (b 2 s/8 s/8): the predicted layout
+
+
+@register_part
+class FontGenerator(nn.Module):
+    """VQ-Font's generator (Fig. 3). With none of the optional parts it is the paper's.
+
+    Args:
+        content_encoder: (b 1 s s) -> (b dim s/8 s/8).
+        style_encoder: The same, with two input channels if there is a layout step: the reference, and the
+            content font's drawing of its character laid over it.
+        attention: As `StyleAttention`.
+        predictor: As `LookupTransformer`.
+        codebook: As `CodeLookup`. With None, the predictor's output goes straight to the decoder.
+        decoder: As `Decoder`.
+        layout: Warps each content glyph into the face's layout before it is painted.
+        pool: As `StylePool`. Gives every layer a global style.
+        hints: As `DecoderHints`.
+        style_dim: Width of the global style, which `layout` and `pool` need.
+        references: How many references the attention sees for a character.
+        layout_references: How many the layout step sees.
+        trust: From 0 to 1, how closely to follow the predicted layout. See `forward`.
+    """
+
+    def __init__(
+        self,
+        content_encoder: nn.Module,
+        style_encoder: nn.Module,
+        attention: nn.Module,
+        predictor: nn.Module,
+        codebook: nn.Module | None,
+        decoder: nn.Module,
+        *,
+        layout: LayoutStep | None = None,
+        pool: nn.Module | None = None,
+        hints: nn.Module | None = None,
+        style_dim: int = 0,
+        references: int = 3,
+        layout_references: int = 0,
+        trust: float = 1.0,
+    ) -> None:
+        super().__init__()
+        if (layout or pool) and not style_dim:
+            raise ValueError("a layout step or a style pool needs style_dim")
+        self.content_encoder, self.style_encoder, self.attention = content_encoder, style_encoder, attention
+        self.predictor, self.codebook, self.decoder = predictor, codebook, decoder
+        self.layout, self.pool, self.hints = layout, pool, hints
+        self.style_dim, self.trust = style_dim, trust
+        self.references, self.layout_references = references, layout_references
+        self.layout_style = _style_mlp(style_dim, style_dim) if layout else None
+        self.paint_style = _style_mlp(style_dim + 1, style_dim) if style_dim else None
+
+    @property
+    def picks(self) -> int:
+        """How many references to choose for each character."""
+        return max(self.references, self.layout_references)
+
+    def encode(self, styled: Tensor, content: Tensor, regions: Tensor, flow: Tensor | None = None) -> EncodedReferences:
+        """Encode references (r 1 s s), given the content font's drawings of them (r 1 s s) and their regions (r n).
+
+        Pictures are in [0, 1] with ink = 1. `flow` saves registering them again.
+        """
+        check_shape("styled", styled, "r", 1, "s", "s")
+        check_shape("content", content, *styled.shape)
+        summary, layout_memory = styled.new_zeros(len(styled), self.style_dim), tuple[Tensor, ...]()
+        if self.layout:
+            flow = self.layout.registration(content, styled)[-1] if flow is None else flow
+            layout_memory, summary = self.layout.remember(content, styled, flow)
+            guide = warp(content, flow)
+            style = to_tokens(self.style_encoder(torch.cat([styled, guide], 1)))
+            tokens = style + to_tokens(self.content_encoder(guide))
+        else:
+            guide = content
+            tokens = style = to_tokens(self.style_encoder(styled))
+        check_shape("regions", regions, *tokens.shape[:2])
+        if self.pool:
+            summary = summary + self.pool(style)
+        return EncodedReferences(regions, summary, self.attention.remember(tokens), layout_memory, guide)  # type: ignore[operator]
+
+    def forward(
+        self,
+        content: Tensor,
+        regions: Tensor,
+        references: EncodedReferences,
+        picks: Tensor,
+        style: Tensor,
+        trust: Tensor | None = None,
+        true_flow: Tensor | None = None,
+    ) -> Painting:
+        """Paint characters.
+
+        Args:
+            content: (b 1 s s) the characters in the content font.
+            regions: (b n) their region maps.
+            references: From `encode`.
+            picks: (b k) rows of `references` for each character, best first. Repeat rows where there are few.
+            style: (b style_dim) a mean of the references' `summary`.
+            trust: (b) from 0 to 1. Training moves the layout this far from the predicted flow to `true_flow`, so
+                at 1 the network has learnt to paint strokes just where they lie, and at 0 to move them itself.
+            true_flow: (b 2 s/8 s/8), in training.
+        """
+        check_shape("content", content, "b", 1, "s", "s")
+        check_shape("picks", picks, len(content), "k")
+        check_shape("style", style, len(content), self.style_dim)
+        trust = content.new_full((len(content),), self.trust) if trust is None else trust
+        guide, flow, layout_features = content, None, 0
+        if self.layout and self.layout_style:
+            chosen = picks[:, : self.layout_references]
+            memory, key_regions = _gather(references.layout_memory, _coarser(references.regions), chosen)
+            flow, layout_features = self.layout(
+                content, memory, _coarser(regions), key_regions, self.layout_style(style)
+            )
+            guide = warp(content, flow if true_flow is None else flow.lerp(true_flow, trust[:, None, None, None]))
+
+        manner = self.paint_style(torch.cat([style, 2 * trust[:, None] - 1], 1)) if self.paint_style else None
+        memory, key_regions = _gather(references.memory, references.regions, picks[:, : self.references])
+        tokens = to_tokens(self.content_encoder(guide) + layout_features)
+        logits, features = self.predictor(self.attention(tokens, memory, regions, key_regions, manner), manner)
+        codes = to_grid(self.codebook(logits) if self.codebook else logits)
+        field = self.decoder(codes, self.hints(to_grid(features), guide)) if self.hints else self.decoder(codes)
+        field = field.to(content.dtype)
+        return Painting(coverage(field), field, logits, guide, flow)
+
+
+def _style_mlp(in_dim: int, dim: int) -> nn.Module:
+    return nn.Sequential(nn.Linear(in_dim, 2 * dim), nn.SiLU(), nn.Linear(2 * dim, dim))
+
+
+def _coarser(regions: Tensor) -> Tensor:
+    """(b n) -> (b n/4): the region maps on a grid of half the side."""
+    return to_grid(regions[..., None])[:, 0, ::2, ::2].flatten(1)
+
+
+def _gather(memory: tuple[Tensor, ...], regions: Tensor, picks: Tensor) -> tuple[list[Tensor], Tensor]:
+    """Join the picked references' tokens. Each reference's regions get labels of their own."""
+    labels = regions[picks] + MAX_REGIONS * torch.arange(picks.shape[1], device=picks.device)[:, None]
+    return [
+        layer.index_select(0, picks.flatten()).view(*labels.flatten(1).shape, -1) for layer in memory
+    ], labels.flatten(1)

@@ -1,0 +1,122 @@
+"""From reference glyphs to a font, in one call."""
+
+from collections.abc import Callable, Iterator
+from os import PathLike
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Self
+
+import torch
+from torch import distributed
+
+from vqfont.errors import ModelError
+from vqfont.fonts import Face, FontJob, Glyphs, load_references
+from vqfont.fonts.references import Source
+from vqfont.pipelines import hub
+from vqfont.pipelines.devices import choose_device, fastest_dtype
+from vqfont.pipelines.generator import FontGenerator
+from vqfont.pipelines.painter import Painted, Painter
+from vqfont.pipelines.storage import load_model, save_model, write_files
+
+Progress = Callable[[float, float], object]  # told (done, total). It may raise, to cancel
+TUNE_SECONDS = 160.0
+
+
+class VQFontPipeline:
+    """Makes glyphs in the style of some references.
+
+    Args:
+        generator: Built from any parts. It is moved to the device.
+        device: By default a CUDA GPU if there is one.
+        dtype: Of matrix products. By default bfloat16 where the hardware has it, and otherwise float32.
+    """
+
+    def __init__(
+        self, generator: FontGenerator, *, device: str | torch.device | None = None, dtype: torch.dtype | None = None
+    ) -> None:
+        self.device = choose_device(device)
+        self.dtype = dtype or fastest_dtype(self.device)
+        self.generator: FontGenerator = generator.to(self.device, memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
+
+    @classmethod
+    def from_pretrained(
+        cls,
+        model: str | PathLike = "base",
+        *,
+        revision: str | None = None,
+        device: str | torch.device | None = None,
+        dtype: torch.dtype | None = None,
+    ) -> Self:
+        """Open the shipped model, a folder or a hub id. Nothing in it is run as code."""
+        generator = load_model(hub.locate(model, revision))
+        if not isinstance(generator, FontGenerator):
+            raise ModelError(f"{model} holds a {type(generator).__name__}, not a generator. Give the folder above it.")
+        return cls(generator, device=device, dtype=dtype)
+
+    def save_pretrained(self, folder: str | PathLike) -> None:
+        """Write the weights, their configuration and, if the folder has none, a model card."""
+        save_model(self.generator, Path(folder))
+        if not Path(folder, "README.md").exists():
+            write_files(Path(folder), {"README.md": hub.model_card(self.generator).encode()})
+
+    def push_to_hub(self, repo_id: str, *, private: bool = True, revision: str | None = None) -> str:
+        """Upload the model and return the commit's address. A tuned model holds your face, hence `private`."""
+        with TemporaryDirectory() as folder:
+            self.save_pretrained(folder)
+            return hub.upload(Path(folder), repo_id, private=private, revision=revision)
+
+    def __call__(
+        self,
+        text: str,
+        references: Source,
+        *,
+        content_font: Face | str | PathLike | None = None,
+        progress: Progress | None = None,
+        batch_size: int | None = None,
+        sharded: bool = False,
+    ) -> Glyphs:
+        """Make the characters of `text`. Those among the references stay the user's own.
+
+        Args:
+            text: The characters to make.
+            references: A font file, a folder of pictures, filled-in sheets or {character: image}.
+            content_font: The font that gives the characters' shapes, if not Noto Sans SC.
+            progress: Called with (done, total) after each batch.
+            batch_size: Characters painted at once.
+            sharded: Share the work among the processes of `torch.distributed`, which must all make this same
+                call. Each gets the whole result.
+        """
+        with FontJob(text, load_references(references, content_font)) as job:
+            if job.wanted:
+                size = batch_size or (256 if self.device.type == "cuda" else 8)
+                painter = Painter(self.generator, job.references, job.wanted, dtype=self.dtype, batch_size=size)
+                done = 0
+                for painted in _share_out(painter) if sharded else painter.batches():
+                    job.add(*painted)
+                    done += len(painted.chars)
+                    if progress:
+                        progress(done, len(job.wanted))
+            return job.finish()
+
+    def tune(
+        self,
+        references: Source,
+        *,
+        content_font: Face | str | PathLike | None = None,
+        seconds: float = TUNE_SECONDS,
+        progress: Progress | None = None,
+    ) -> Self:
+        """Return a copy adapted to these references, or this very pipeline if held-back ones show no gain."""
+        from vqfont.training.tuning import tune
+
+        tuned = tune(self.generator, load_references(references, content_font), self.dtype, seconds, progress)
+        return self if tuned is None else type(self)(tuned, device=self.device, dtype=self.dtype)
+
+
+def _share_out(painter: Painter) -> Iterator[Painted]:
+    """Each process paints every n-th batch, and all exchange theirs after each round."""
+    rank, world, starts = distributed.get_rank(), distributed.get_world_size(), painter.starts()
+    for first in range(0, len(starts), world):
+        gathered: list[Painted | None] = [None] * world
+        distributed.all_gather_object(gathered, next(painter.batches(starts[first + rank :][:1]), None))
+        yield from filter(None, gathered)

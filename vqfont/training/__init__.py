@@ -1,0 +1,1 @@
+"""Training, tuning and evaluation. Needs the `train` extra, except for tuning."""

@@ -1,0 +1,146 @@
+"""What one step of each stage computes. Each is a module, so that it can be compiled and distributed whole."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from vqfont.layers.discriminators import PatchDiscriminator, ProjectionDiscriminator
+from vqfont.losses.adversarial import hinge_discriminator_loss, logistic_discriminator_loss
+from vqfont.losses.layout import bending_loss, flow_loss, registration_loss, texture_loss
+from vqfont.losses.objectives import GeneratorObjective, TokenizerObjective
+from vqfont.losses.perceptual import LPIPSLoss, PerceptualLoss
+from vqfont.pipelines.devices import autocast
+from vqfont.pipelines.generator import FontGenerator
+from vqfont.quant import VQGANTokenizer
+from vqfont.training.episodes import Batch
+from vqfont.training.recipe import Recipe
+
+
+class StepResult(NamedTuple):
+    total: Tensor
+    terms: dict[str, Tensor]  # unweighted
+    pictures: tuple[Tensor, ...]  # for the sample sheet, each (b 1 s s)
+
+
+class Stage(nn.Module):
+    """The weights of the terms, and what the stages share."""
+
+    discriminator: nn.Module | None
+    dtype = torch.float32  # of matrix products
+
+    def __init__(self, weights: dict[str, float], recipe: Recipe) -> None:
+        super().__init__()
+        self.weights = {name: weight for name, weight in weights.items() if weight} | {"discriminator": 1.0}
+        self.vgg = {"stages": recipe.vgg_stages, "weights": recipe.vgg_weights or None}
+
+    def _objective(self, kind: Callable[..., nn.Module], *names: str) -> nn.Module:
+        weights = {name: self.weights.get(name, 0.0) for name in ("l1", "perceptual", "ocr", "adversarial", *names)}
+        weights["l1"] = 1.0  # always reported; `_result` applies the real weights
+        return kind(**weights, perceptual_loss=PerceptualLoss(**self.vgg) if weights["perceptual"] else None)  # type: ignore[arg-type]
+
+    def _contest(
+        self, loss: Callable[[Tensor, Tensor], Tensor], made: Tensor, real: Tensor, *labels: Tensor
+    ) -> tuple[Tensor | None, dict[str, Tensor]]:
+        """The discriminator's scores for the generator to raise, and its own loss. Neither trains the other side."""
+        if self.discriminator is None:
+            return None, {}
+        both = self.discriminator(torch.cat([real, made.detach()]), *(torch.cat([label, label]) for label in labels))
+        fixed = {name: parameter.detach() for name, parameter in self.discriminator.named_parameters()}
+        scores = torch.func.functional_call(self.discriminator, fixed, (made, *labels))
+        return scores.float(), {"discriminator": loss(*both.float().chunk(2))}
+
+    def _result(self, terms: dict[str, Tensor], *pictures: Tensor) -> StepResult:
+        total = torch.stack([self.weights.get(name, 0.0) * term for name, term in terms.items()]).sum()
+        return StepResult(total, {k: term.detach() for k, term in terms.items()}, tuple(p.detach() for p in pictures))
+
+
+class TokenizerStage(Stage):
+    """Stage one: reconstruct glyphs through the codebook (Eq. 5)."""
+
+    def __init__(self, tokenizer: VQGANTokenizer, recipe: Recipe) -> None:
+        super().__init__(recipe.tokenizer_losses, recipe)
+        self.tokenizer = tokenizer
+        self.objective = self._objective(TokenizerObjective, "codebook", "commitment")
+        self.discriminator = PatchDiscriminator() if "adversarial" in self.weights else None
+
+    def forward(self, batch: Batch) -> StepResult:
+        with autocast(batch.styled.device, self.dtype):
+            field, quantized = self.tokenizer(batch.styled)
+            made = field.float().sigmoid()
+            scores, terms = self._contest(logistic_discriminator_loss, made, batch.styled)
+            terms |= self.objective(
+                made,
+                batch.styled,
+                codebook_loss=quantized.codebook_loss,
+                commitment_loss=quantized.commitment_loss,
+                fake_scores=scores,
+            ).terms
+        terms["ink"] = F.binary_cross_entropy_with_logits(field.float(), batch.styled)
+        return self._result(terms, made, batch.styled)
+
+
+class GeneratorStage(Stage):
+    """Stage two: paint each glyph from the others in its episode (Eq. 14, and the layout step's terms).
+
+    The tokenizer is frozen, and so is the generator's decoder after its first `recipe.tuned_decoder_layers`.
+
+    Args:
+        classes: How many faces and characters there are, for the discriminator.
+    """
+
+    def __init__(
+        self, generator: FontGenerator, tokenizer: VQGANTokenizer | None, recipe: Recipe, classes: Sequence[int] = ()
+    ) -> None:
+        indexed = tokenizer is not None and generator.codebook is not None
+        super().__init__(recipe.losses | ({} if indexed else {"index": 0, "self_index": 0}), recipe)
+        self.generator = generator
+        self.tokenizer = tokenizer.requires_grad_(False) if tokenizer and indexed else None
+        if recipe.tuned_decoder_layers >= 0:
+            generator.decoder.requires_grad_(False)
+            generator.decoder.layers[: recipe.tuned_decoder_layers].requires_grad_(True)  # type: ignore[index, union-attr]
+        self.objective = self._objective(GeneratorObjective, "index", "self_index")
+        self.lpips = LPIPSLoss(**self.vgg) if self.weights.keys() & {"lpips", "texture"} else None  # type: ignore[arg-type]
+        self.discriminator = ProjectionDiscriminator(classes) if "adversarial" in self.weights else None
+
+    def forward(self, batch: Batch) -> StepResult:
+        generator, styled, content = self.generator, batch.styled, batch.content
+        with autocast(styled.device, self.dtype):
+            flows = generator.layout.registration(content, styled) if generator.layout else None
+            flow = None if flows is None else flows[-1].detach()
+            references = generator.encode(styled, content, batch.regions, flow)
+            style = (batch.mix @ references.summary.unflatten(0, batch.mix.shape[:2])).flatten(0, 1)
+            made = generator(content, batch.regions, references, batch.picks, style, batch.trust, flow)
+
+            self_logits = None
+            if "self_index" in self.weights:  # the self-reconstruction branch: each glyph is its own reference
+                itself = torch.arange(len(styled), device=styled.device)[:, None]
+                self_logits = generator(content, batch.regions, references, itself, style, batch.trust, flow).logits
+            with torch.no_grad():
+                indices = self.tokenizer.encode(styled).flatten(1) if self.tokenizer else None
+            scores, terms = self._contest(hinge_discriminator_loss, made.ink, styled, batch.labels)
+            terms |= self.objective(
+                made.ink, styled, indices=indices, logits=made.logits, self_logits=self_logits, fake_scores=scores
+            ).terms
+            if self.lpips:
+                ours, theirs = self.lpips.features(made.ink), self.lpips.features(styled)
+                terms["lpips"] = self.lpips.distance(ours, theirs).mean()
+                terms["texture"] = texture_loss(ours, theirs, len(batch.mix))
+
+        # Where the layout is a guess, a loss on pixels would mostly teach the network to drop uncertain strokes.
+        errors = F.binary_cross_entropy_with_logits(made.field, styled, reduction="none").mean((1, 2, 3))
+        terms["ink"] = (errors * (0.25 + 0.75 * batch.trust)).mean() if generator.layout else errors.mean()
+        if flows is not None and made.flow is not None:
+            terms["flow"] = flow_loss(made.flow, flows[-1].detach(), styled)
+            if flows.requires_grad:
+                terms["registration"], terms["bending"] = registration_loss(content, styled, flows), bending_loss(flows)
+        return self._result(terms, styled[batch.picks[:, 0]], made.guide, made.ink, styled)
+
+
+def start_from(generator: FontGenerator, tokenizer: VQGANTokenizer) -> None:
+    """Give a new generator the trained tokenizer's codes and decoder."""
+    generator.decoder.load_state_dict(tokenizer.decoder.state_dict())
+    if generator.codebook:
+        generator.codebook.load_state_dict({"table": tokenizer.codebook})

@@ -1,0 +1,108 @@
+"""From font files to a trained model."""
+
+import json
+import math
+import time
+from dataclasses import asdict, fields, replace
+from os import PathLike
+from pathlib import Path
+
+import torch
+from accelerate import Accelerator, DistributedDataParallelKwargs
+
+from vqfont.errors import InputError, TrainingError
+from vqfont.pipelines.generator import FontGenerator
+from vqfont.pipelines.presets import Preset, build_generator, build_tokenizer, get_preset
+from vqfont.pipelines.storage import CONFIG, load_model, save_model, write_files
+from vqfont.quant import VQGANTokenizer
+from vqfont.training.corpus import cached_pack
+from vqfont.training.episodes import Episodes
+from vqfont.training.loop import Plan, run_stage
+from vqfont.training.pack import read_pack
+from vqfont.training.recipe import Recipe
+from vqfont.training.stages import GeneratorStage, TokenizerStage, start_from
+
+_FREE_ON_RESUME = ("minutes", "steps", "lr", "tokenizer_lr", "compile", "vgg_weights")
+
+
+def train(
+    fonts: str | PathLike,
+    out: str | PathLike,
+    recipe: Recipe | None = None,
+    *,
+    init: str | PathLike | None = None,
+    stop_after: float = math.inf,
+) -> bool:
+    """Train both stages and write a model that `VQFontPipeline.from_pretrained(out)` opens.
+
+    Calling it again with the same `out` goes on from the last checkpoint.
+
+    Args:
+        fonts: A folder of font files, or a glyph pack.
+        out: The folder for the model, its tokenizer, checkpoints, sample sheets and logs.
+        recipe: See `make_recipe`.
+        init: A folder that `train` wrote. Its tokenizer is used as it is, and its generator, if any, is trained on.
+        stop_after: Save and return after this many minutes, however far the run has come.
+
+    Returns:
+        Whether the run is finished.
+    """
+    deadline, fonts, out, recipe = time.monotonic() + 60 * stop_after, Path(fonts), Path(out), recipe or Recipe()
+    torch.manual_seed(recipe.seed)
+    tokenizer, generator = _models(recipe, Path(init) if init else None)
+    handlers = [DistributedDataParallelKwargs(find_unused_parameters=True, broadcast_buffers=False)]
+    accelerator = Accelerator(log_with="tensorboard", project_dir=out, kwargs_handlers=handlers, mixed_precision="no")
+    with accelerator.main_process_first():
+        if fonts.is_file():
+            faces = read_pack(fonts)
+        else:
+            faces = read_pack(cached_pack(fonts, out, exclude=recipe.exclude, glyphs_per_face=recipe.glyphs_per_face))
+        _claim(out, asdict(recipe) | {"faces": [f"{f.family} {f.style}: {len(f.chars)}" for f in faces[1:]]})
+    data = Episodes(faces, recipe, picks=generator.picks)
+    accelerator.init_trackers("logs")
+    torch.backends.cudnn.benchmark = recipe.compile
+
+    def run(stage: TokenizerStage | GeneratorStage, name: str, lr: float, share: float) -> bool:
+        plan = Plan(name, lr, math.ceil(recipe.steps * share), 60 * recipe.minutes * share)
+        finished = run_stage(stage, data, plan, recipe, out, accelerator, deadline)
+        if accelerator.is_main_process:
+            save_model(getattr(stage, name), out if name == "generator" else out / name)
+        return finished
+
+    share = 0 if init else recipe.tokenizer_share
+    finished = not share or run(TokenizerStage(tokenizer, recipe), "tokenizer", recipe.tokenizer_lr, share)
+    if not share and accelerator.is_main_process:
+        save_model(tokenizer, out / "tokenizer")
+    if finished and share < 1:
+        if not (init and Path(init, CONFIG).exists()):
+            start_from(generator, tokenizer)
+        torch.manual_seed(recipe.seed)
+        stage = GeneratorStage(generator, tokenizer, recipe, classes=(len(faces) - 1, len(faces[0].chars)))
+        finished = run(stage, "generator", recipe.lr, 1 - share)
+    for tracker in accelerator.trackers:
+        tracker.finish()
+    accelerator.wait_for_everyone()
+    return finished
+
+
+def _models(recipe: Recipe, init: Path | None) -> tuple[VQGANTokenizer, FontGenerator]:
+    if unknown := recipe.model.keys() - {f.name for f in fields(Preset)}:
+        raise InputError(f"A model has no setting {min(unknown)!r}. See vqfont.pipelines.Preset for the names.")
+    preset = replace(get_preset(recipe.preset), **recipe.model)
+    tokenizer = load_model(init / "tokenizer") if init else build_tokenizer(preset)
+    generator = load_model(init) if init and (init / CONFIG).exists() else build_generator(preset)
+    return tokenizer, generator  # type: ignore[return-value]
+
+
+def _claim(out: Path, run: dict) -> None:
+    """Record what is trained in `out`, and refuse to mix it with an earlier, different run or to replace a model."""
+    record, run = out / "recipe.json", json.loads(json.dumps(run))
+    if (out / "checkpoints").exists() and record.exists():
+        earlier = json.loads(record.read_text(encoding="utf-8"))
+        if changed := [name for name in earlier if name not in _FREE_ON_RESUME and run.get(name) != earlier[name]]:
+            raise TrainingError(
+                f"{out} holds a run with other {', '.join(changed)}. Restore them, or use a new folder."
+            )
+    elif (out / CONFIG).exists():
+        raise TrainingError(f"{out} already holds a model. Train into a new folder, with --init to start from it.")
+    write_files(out, {record.name: json.dumps(run, ensure_ascii=False, indent=1).encode()})
