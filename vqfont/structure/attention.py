@@ -10,7 +10,8 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from vqfont.structure import triton_op
-from vqfont.structure.bias import Regions, bias_table, guard_bounds, numbered
+from vqfont.structure.bias import Regions, blank, is_eager_cpu, numbered
+from vqfont.structure.portable import Widening, stock_attention, widened_attention
 
 Backend = Literal["auto", "portable", "triton"]
 
@@ -55,20 +56,24 @@ def structure_attention(
     key_index, key_count = numbered(key_regions, max_key_regions)
     if _takes_triton(backend, q, k, v, query_count, key_count):
         return triton_op.forward(q, k, v, query_index, key_index, key_mask, query_count, key_count, scale)[0]
-    k, v = _blank(k, key_mask), _blank(v, key_mask)
+    outside = _outside(query_index, query_count, None, "query") | _outside(key_index, key_count, key_mask, "key")
+    key_mask = _unless_full(key_mask)
     queries, keys = Regions.of(query_index, query_count), Regions.of(key_index, key_count, key_mask)
-    table = bias_table(q, k, queries, keys, scale, padded=key_mask is not None)
-    table = guard_bounds(table, query_regions, max_query_regions, None, "query_regions")
-    table = guard_bounds(table, key_regions, max_key_regions, key_mask, "key_regions")
-    return _portable(q, k, v, table, queries, keys, scale)
+    out = widened_attention(q, k, v, Widening(queries, keys, key_mask, scale))
+    return out if is_eager_cpu(q) else out.masked_fill(outside[:, None, None, None], torch.nan)
 
 
 def plain_attention(
     q: Tensor, k: Tensor, v: Tensor, scale: float | None = None, *, key_mask: Tensor | None = None
 ) -> Tensor:
-    """Eq. 7, with padding treated as in `structure_attention`."""
-    mask = None if key_mask is None else (key_mask | ~key_mask.any(1, keepdim=True))[:, None, None]
-    return F.scaled_dot_product_attention(q, _blank(k, key_mask), _blank(v, key_mask), mask, scale=scale)
+    """Eq. 7, with the arguments of `structure_attention` and its treatment of padding."""
+    key_mask = _unless_full(key_mask)
+    if key_mask is None:
+        return stock_attention(
+            _autocast(q), _autocast(k), _autocast(v), q.shape[-1] ** -0.5 if scale is None else scale
+        )
+    mask = (key_mask | ~key_mask.any(1, keepdim=True))[:, None, None]
+    return F.scaled_dot_product_attention(q, blank(k, key_mask), blank(v, key_mask), mask, scale=scale)
 
 
 def attention_maps(
@@ -87,7 +92,7 @@ def attention_maps(
     """
     check_inputs(q, k, k, query_regions, key_regions, scale, key_mask)
     real = torch.ones_like(key_regions, dtype=torch.bool) if key_mask is None else key_mask
-    scores = q @ _blank(k, key_mask).mT * (q.shape[-1] ** -0.5 if scale is None else scale)  # Eq. 6
+    scores = q @ blank(k, key_mask).mT * (q.shape[-1] ** -0.5 if scale is None else scale)  # Eq. 6
     if structure:
         wide = torch.promote_types(scores.dtype, torch.float32)
         rows = Regions.of(query_regions, None).one_hot(wide)[:, None]
@@ -113,7 +118,7 @@ def explicit_structure_attention(
 ) -> Tensor:
     """Eq. 10 from the whole score matrix: the plain path that `structure_attention` is checked against."""
     check_inputs(q, k, v, query_regions, key_regions, scale, key_mask)
-    return attention_maps(q, k, query_regions, key_regions, scale, key_mask=key_mask) @ _blank(v, key_mask)
+    return attention_maps(q, k, query_regions, key_regions, scale, key_mask=key_mask) @ blank(v, key_mask)
 
 
 def check_inputs(
@@ -153,28 +158,18 @@ def _takes_triton(backend: Backend, q: Tensor, k: Tensor, v: Tensor, query_count
     return False
 
 
-def _portable(q: Tensor, k: Tensor, v: Tensor, table: Tensor, queries: Regions, keys: Regions, scale: float) -> Tensor:
-    """Stock attention on widened heads: one side gains its region's one-hot, the other the matching biases."""
-    if queries.count <= keys.count:
-        q_extra, k_extra = queries.one_hot(q.dtype)[:, None], keys.spread(table.mT)
-    else:
-        q_extra, k_extra = queries.spread(table), keys.one_hot(k.dtype)[:, None]
-    # Flash kernels want one size for q, k and v, and on CUDA a multiple of 8.
-    width = max(q.shape[-1] + q_extra.shape[-1], v.shape[-1])
-    width += -width % 8
-    out = F.scaled_dot_product_attention(
-        _widen(q, q_extra, width), _widen(k, k_extra, width), F.pad(v, (0, width - v.shape[-1])), scale=scale
-    )
-    return out[..., : v.shape[-1]]
+def _outside(labels: Tensor, bound: int, mask: Tensor | None, side: str) -> Tensor:
+    """(b): the items with a label outside [0, bound). Where it costs nothing to look, they are an error."""
+    outside = (labels < 0) | (labels >= bound)
+    outside = outside if mask is None else outside & mask
+    if is_eager_cpu(labels) and outside.any():
+        label = int(labels[outside][0])
+        raise ValueError(f"{side}_regions holds the label {label}, but max_{side}_regions allows 0 to {bound - 1}")
+    return outside.any(1)
 
 
-def _widen(x: Tensor, extra: Tensor, width: int) -> Tensor:
-    extra = F.pad(extra, (0, width - x.shape[-1] - extra.shape[-1]))
-    return torch.cat([x, extra.expand(-1, x.shape[1], -1, -1)], dim=-1)
-
-
-def _blank(x: Tensor, key_mask: Tensor | None) -> Tensor:
-    return x if key_mask is None else torch.where(key_mask[:, None, :, None], x, 0)
+def _unless_full(key_mask: Tensor | None) -> Tensor | None:
+    return None if key_mask is None or (is_eager_cpu(key_mask) and key_mask.all()) else key_mask
 
 
 def _autocast(x: Tensor) -> Tensor:

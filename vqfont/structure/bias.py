@@ -5,7 +5,6 @@ The mean of q·k over two regions is the product of the regions' mean q and mean
 Axes: b batch, h heads, n queries, m keys, t tokens of either kind, d channels, r query regions, s key regions.
 """
 
-import math
 from dataclasses import dataclass
 
 import torch
@@ -35,6 +34,9 @@ class Regions:
         index = index.clamp(0, bound - 1)
         return cls(index, bound) if mask is None else cls(torch.where(mask, index, bound), bound + 1)
 
+    def __getitem__(self, items: slice) -> "Regions":
+        return Regions(self.index[items], self.count)
+
     def one_hot(self, dtype: torch.dtype) -> Tensor:
         """(b t count)."""
         return (self.index[..., None] == torch.arange(self.count, device=self.index.device)).to(dtype)
@@ -46,7 +48,7 @@ class Regions:
         if self.count <= _MOST_DENSE_REGIONS:
             members = self.one_hot(wide).mT
             weights = (members / members.sum(-1, keepdim=True).clamp(min=1)).to(x.dtype)
-            if x.is_contiguous():
+            if x.stride(1) != d * x.stride(3):  # the heads can't be joined without a copy
                 return weights[:, None] @ x
             return (weights @ x.transpose(1, 2).flatten(2)).unflatten(2, (h, d)).transpose(1, 2)
         sizes = x.new_zeros(b, self.count, dtype=wide).scatter_add(1, self.index, x.new_ones(b, t, dtype=wide))
@@ -75,7 +77,10 @@ def numbered(labels: Tensor, bound: int | None) -> tuple[Tensor, int]:
 
 def bias_table(q: Tensor, k: Tensor, queries: Regions, keys: Regions, scale: float, *, padded: bool) -> Tensor:
     """Eq. 8 before scaling, (b h r s). If `padded`, the last key region gets a bias that shuts it out."""
-    table = queries.mean(q) @ keys.mean(k).mT
+    if queries.count < keys.count and k.is_contiguous():  # the same, with fewer products for each key
+        table = keys.mean((queries.mean(q) @ k.mT).mT).mT
+    else:
+        table = queries.mean(q) @ keys.mean(k).mT
     if padded:
         table = F.pad(table[..., :-1], (0, 1), value=padding_bias(scale, q.dtype))
     return table
@@ -86,18 +91,20 @@ def padding_bias(scale: float, dtype: torch.dtype) -> float:
     return max(_PADDING_LOGIT / scale, torch.finfo(dtype).min)
 
 
-def guard_bounds(table: Tensor, labels: Tensor, bound: int | None, mask: Tensor | None, name: str) -> Tensor:
-    """Refuse labels outside [0, bound). Where looking would stall a GPU or break a graph, turn the item to NaN."""
-    if bound is None:
-        return table
-    outside = (labels < 0) | (labels.long() >= bound)
-    if mask is not None:
-        outside = outside & mask
-    if torch.compiler.is_compiling() or labels.device.type != "cpu":
-        return table.masked_fill(outside.any(1)[:, None, None, None], math.nan)
-    if outside.any():
-        raise ValueError(f"{name} holds the label {int(labels[outside][0])}, but max_{name} allows 0 to {bound - 1}")
-    return table
+def blank(x: Tensor, key_mask: Tensor | None) -> Tensor:
+    """Zero the padded tokens of (b h m d), which may hold anything."""
+    if key_mask is None:
+        return x
+    if not is_eager_cpu(x):
+        return torch.where(key_mask[:, None, :, None], x, 0)
+    x = x.clone()  # several times quicker than `where`, which has no vector kernel for this
+    x.transpose(1, 2)[(~key_mask).nonzero(as_tuple=True)] = 0
+    return x
+
+
+def is_eager_cpu(x: Tensor) -> bool:
+    """Whether Python may look at values and loop over slices at no cost to a GPU or a graph."""
+    return x.is_cpu and not torch.compiler.is_compiling()
 
 
 def _ranks(labels: Tensor) -> Tensor:
