@@ -8,7 +8,7 @@ from vqfont.fonts.face import Face, built_in_face
 from vqfont.fonts.outline import SIZE, Outline
 from vqfont.fonts.references import References
 
-_SERIF_CONTRAST = 1.7  # upright strokes this much thicker than level ones call for a serif face
+_SERIF_CONTRAST = 1.42  # upright strokes this much thicker than level ones call for a serif face
 _CAP_HEIGHT = 0.73
 
 
@@ -44,7 +44,8 @@ class Companions:
         size = donor.frame.pixels_per_em / frame.pixels_per_em
         width = min(size, advance) if advance < 0.9 else size
         x, y, slant = self._change(donor)
-        x, y = x / frame.pixels_per_em, y / frame.pixels_per_em
+        thinnest = -0.65 * size * _mean_thickness(outline)  # for marks as fine as 『
+        x, y = max(x / frame.pixels_per_em, thinnest), max(y / frame.pixels_per_em, thinnest)
         bold = outline.transformed((width, size - y / _CAP_HEIGHT)).emboldened(x + 0.07 * (size - width), y)
         middle = donor.frame.y * size
         if outline.advance == 1:  # full width: centred in the hanzi's cell
@@ -62,7 +63,7 @@ class Companions:
             self.used[donor] = Strokes(
                 float(np.clip(self._strokes.upright - own.upright, thinnest, 9)),
                 float(np.clip(self._strokes.level - own.level, thinnest, 5)),
-                slant if abs(slant) > 0.05 and len(self._sample) > 2 else 0.0,
+                slant if abs(slant) > 0.07 and len(self._sample) > 2 else 0.0,
             )
         return self.used[donor]
 
@@ -76,6 +77,14 @@ def measure_strokes(inks: np.ndarray) -> Strokes:
     columns = (np.rint(x + slant * 2 * y).astype(int) + SIZE * (3 * glyph + 1) for slant in slants)
     piles = [np.square(np.bincount(column), dtype=float).sum() for column in columns]
     return Strokes(upright or level or 8.0, level or upright or 8.0, float(slants[np.argmax(piles)]))
+
+
+def _mean_thickness(outline: Outline) -> float:
+    """Twice the area of the control polygon over its length, in ems."""
+    points = outline.points @ (1, 1j)
+    following = np.arange(1, len(points) + 1)
+    following[outline.ends] = np.append(0, outline.ends[:-1] + 1)
+    return float(abs((points.conj() * points[following]).imag.sum()) / np.abs(points[following] - points).sum())
 
 
 def _thickness(inks: np.ndarray) -> float:

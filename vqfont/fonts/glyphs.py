@@ -1,14 +1,15 @@
 """The result of generating: a font's worth of outlines, to look at, correct and save."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
+import numpy as np
 from PIL import Image
 
 from vqfont.errors import InputError
-from vqfont.fonts.characters import distinct
+from vqfont.fonts.characters import distinct, is_hanzi
 from vqfont.fonts.face import Face
 from vqfont.fonts.files import atomic, check_output
 from vqfont.fonts.outline import Outline, rasterize
@@ -68,7 +69,15 @@ class Glyphs:
 
     def image(self, char: str, size: int = 128) -> Image.Image:
         """One glyph as the font draws it, black on white."""
-        return Image.fromarray(255 - rasterize([self.outlines[char]], self.references.frame, size)[0])
+        return Image.fromarray(255 - self.draw(char, size)[0])
+
+    def draw(self, chars: Sequence[str], size: int = 128) -> np.ndarray:
+        """uint8 (n, size, size) with ink = 255. Letters are centred, and raised so that their descenders show."""
+        frame, outlines = self.references.frame, [self.outlines[char] for char in chars]
+        for i, (char, outline) in enumerate(zip(chars, outlines)):
+            if not is_hanzi(char) and (char.isascii() or outline.advance != self.references.advance):
+                outlines[i] = outline.transformed(shift=(frame.x - outline.advance / 2, frame.y - 0.3))
+        return rasterize(outlines, frame, size)
 
     def replace(self, char: str, picture: object) -> None:
         """Make `picture` (a PIL image, array or path) the glyph of `char`, sized and placed like the others."""

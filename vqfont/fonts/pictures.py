@@ -48,6 +48,9 @@ def find_ink(picture: Image.Image, name: str, expected: Outline | None = None) -
     if max(picture.size) > _WORKING_SIDE:
         picture = picture.reduce(-(-max(picture.size) // _WORKING_SIDE))
     grey = _best_grey(picture)
+    flat = expected and np.ptp(expected.points[:, 1]) < 0.25 and picture.width > 4 * picture.height > 16
+    if flat and np.ptp(grey[2:-2, 2:-2]) < _MIN_CONTRAST:
+        return np.full(grey.shape, 255, np.uint8)  # 一, cropped so tightly that no paper is left
     ink = _darkness(grey if _is_dark_on_light(grey, expected) else 1 - grey)
     if not ink.any():
         raise InputError(f"{name} is blank, or too faint to read. Redraw it or remove it.")
@@ -117,9 +120,10 @@ def _best_grey(picture: Image.Image) -> np.ndarray:
 
 def _is_dark_on_light(grey: np.ndarray, expected: Outline | None) -> bool:
     small = cv2.resize(grey, (64, 64), interpolation=cv2.INTER_AREA)
-    border = np.median([small[0], small[-1], small[:, 0], small[:, -1]])
-    low, high = float(small.min()), float(small.max())
-    evidence = 0.2 + 0.6 * (2 * border - low - high) / max(high - low, 1e-3)
+    shades = (small - small.min()) / max(float(np.ptp(small)), 1e-3)
+    border = np.array([shades[0], shades[-1], shades[:, 0], shades[:, -1]])
+    # The border is paper, though less surely so where strokes reach it. Dark ink is the more usual.
+    evidence = 0.1 + (2 * np.median(border) - 1) * (0.9 - 0.6 * np.ptp(border))
     if expected:
         model = _gist(rasterize([expected], Frame(64, expected.advance / 2, 0.38))[0])
         evidence += (model * (_gist(_darkness(small)) - _gist(_darkness(1 - small)))).sum()
@@ -128,7 +132,7 @@ def _is_dark_on_light(grey: np.ndarray, expected: Outline | None) -> bool:
 
 def _gist(ink: np.ndarray) -> np.ndarray:
     """The rough shape inside the ink's box, scaled so that products of two are correlations."""
-    left, top, width, height = cv2.boundingRect((ink > 127).view(np.uint8))
+    left, top, width, height = cv2.boundingRect((ink > 63).view(np.uint8))
     if not width:
         return np.zeros((12, 12))
     gist = cv2.resize(ink[top : top + height, left : left + width], (12, 12), interpolation=cv2.INTER_AREA)
@@ -145,8 +149,11 @@ def _darkness(grey: np.ndarray) -> np.ndarray:
     padded = np.pad(smooth, reach, "edge")
     window = np.ones((2 * reach + 1,) * 2, np.uint8)
     paper = cv2.morphologyEx(padded, cv2.MORPH_CLOSE, window)[reach:-reach, reach:-reach]
-    brightest = float(smooth.max())
-    paper[paper < 0.3 * brightest] = brightest  # no shadow is that deep: this is a blot, or a stroke along the edge
+    # Where paper seems as dark as ink, and borders sharply on light, it is a blot or a stroke along the edge.
+    darkest, brightest = float(smooth.min()), float(smooth.max())
+    steepest = float(cv2.morphologyEx(smooth, cv2.MORPH_GRADIENT, np.ones((side // 32 + 3,) * 2, np.uint8)).max())
+    if steepest > 0.5 * (brightest - darkest):
+        paper[paper < 0.75 * darkest + 0.25 * brightest] = brightest
     dark = (255 * (1 - grey / np.maximum(paper, 0.02))).clip(0, 255).astype(np.uint8)
 
     inked = dark > cv2.threshold(dark, 0, 255, cv2.THRESH_OTSU)[0]

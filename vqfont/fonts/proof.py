@@ -8,7 +8,6 @@ from PIL import Image, ImageDraw, ImageFont
 
 from vqfont.fonts.characters import is_hanzi
 from vqfont.fonts.face import built_in_face
-from vqfont.fonts.outline import Outline, rasterize
 
 if TYPE_CHECKING:
     from vqfont.fonts.glyphs import Glyphs
@@ -27,7 +26,7 @@ _PALETTE = [
 
 def proof_sheet(glyphs: "Glyphs") -> Image.Image:
     """Doubtful glyphs in red, each before the content font's in grey; then the generated, the user's and the rest."""
-    frame, content = glyphs.references.frame, glyphs.references.content
+    content = glyphs.references.content
     count = len(glyphs.outlines) + len(glyphs.doubtful)
     cell = 96 if count <= 600 else 64 if count <= 2000 else 48 if count <= 10_000 else 32
     columns = 2 * max(8, round(0.4 * math.sqrt(count)))
@@ -36,13 +35,9 @@ def proof_sheet(glyphs: "Glyphs") -> Image.Image:
     generated = [char for char in inked if is_hanzi(char) and char not in own]
     font = ImageFont.truetype(built_in_face().path, 20, layout_engine=ImageFont.Layout.BASIC)
 
-    def centred(char: str) -> Outline:
-        outline = glyphs.outlines[char]
-        return outline if is_hanzi(char) else outline.transformed(shift=(frame.x - outline.advance / 2, 0))
-
     def tiles(chars: list[str]) -> np.ndarray:
         colours = np.array([_RED if char in doubtful else _BLACK for char in chars], np.uint8)
-        return rasterize([centred(char) for char in chars], frame, cell) >> 4 | colours[:, None, None]
+        return glyphs.draw(chars, cell) >> 4 | colours[:, None, None]
 
     def text(line: str, colour: int = _BLACK) -> np.ndarray:
         strip = Image.new("L", (columns * cell, _HEADING))

@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 
 VENDOR = "VQFT"
 _TIMESTAMP = 3_786_912_000  # the start of 2024, in seconds since 1904: a clock would change the bytes
-_CODE_PAGES = {18: ("gb2312", 6763), 20: ("big5", 13053), 17: ("shift_jis", 6355)}  # bit: codec, its hanzi
+# For each bit: the codec, the code at which its first level of hanzi ends, and how many are in that level.
+_CODE_PAGES = {18: ("gb2312", 0xD800, 3755), 20: ("big5", 0xC680, 5401), 17: ("shift_jis", 0x9873, 2965)}
 
 
 class LineMetrics(NamedTuple):
@@ -67,7 +68,7 @@ def build_font(glyphs: "Glyphs", family: str, format: str) -> TTFont:
     }
     builder.setupNameTable({key: value for key, value in names.items() if value}, mac=False)
     _add_os2(builder, glyphs.outlines, metrics)
-    builder.setupPost(keepGlyphNames=False, underlinePosition=metrics.descender, underlineThickness=units // 20)
+    builder.setupPost(underlinePosition=metrics.descender, underlineThickness=units // 20)
     return font
 
 
@@ -115,9 +116,14 @@ def code_pages(chars: Iterable[str]) -> set[int]:
     """The OS/2 code-page bits for a font of `chars`. Word passes over a font without the bit of the text's language."""
     chars = set(chars)
     hanzi = "".join(filter(is_hanzi, chars))
-    counts = {bit: len(hanzi.encode(codec, "ignore")) // 2 for bit, (codec, _) in _CODE_PAGES.items()}
-    # A code page counts if it suits the font's hanzi about as well as any does, or if the font nearly fills it.
-    bits = {bit for bit, count in counts.items() if count >= 0.9 * min(max(counts.values()), _CODE_PAGES[bit][1])}
+    codes = {bit: np.frombuffer(hanzi.encode(page[0], "ignore"), ">u2") for bit, page in _CODE_PAGES.items()}
+    # A code page counts if it suits the font's hanzi about as well as any does, or if the font has its frequent ones.
+    best = max(map(len, codes.values()))
+    bits = {
+        bit
+        for bit, (_, end, frequent) in _CODE_PAGES.items()
+        if len(codes[bit]) >= 0.9 * best or (codes[bit] < end).sum() >= 0.92 * frequent
+    }
     return (bits if hanzi else set()) | ({0} if "A" in chars else set())
 
 
