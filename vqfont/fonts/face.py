@@ -11,7 +11,6 @@ from pathlib import Path
 
 import freetype
 import numpy as np
-import pylopdf_fonts_zh_cn
 from freetype import raw
 
 from vqfont.errors import InputError
@@ -206,6 +205,8 @@ class _BuiltIn(Face):
 @cache
 def built_in_face(*, serif: bool = False) -> Face:
     """Noto Sans SC or Noto Serif SC."""
+    import pylopdf_fonts_zh_cn  # a machine that only trains from a glyph pack can do without these 20 MB
+
     return _BuiltIn(pylopdf_fonts_zh_cn.serif_path() if serif else pylopdf_fonts_zh_cn.sans_path())
 
 
