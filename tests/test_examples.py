@@ -1,0 +1,36 @@
+"""The examples run, and do what they say."""
+
+import runpy
+from pathlib import Path
+
+import pytest
+import torch
+from fontTools.ttLib import TTFont
+
+from vqfont.fonts.face import CONTENT_FRAME, built_in_face
+
+
+def example(name):
+    return runpy.run_path(str(Path(__file__).parent.parent / "examples" / f"{name}.py"))["main"]
+
+
+def test_generate_font(tmp_path):
+    example("generate_font")(tmp_path / "example.ttf")
+    assert set(map(ord, "永和九年沐")) <= TTFont(tmp_path / "example.ttf").getBestCmap().keys()
+
+
+def test_foreign_autoencoder():
+    before, after = example("foreign_autoencoder")(steps=25)
+    assert after < 0.8 * before
+
+
+def test_swap_parts(tmp_path, capsys):
+    trained, loaded = example("swap_parts")(tmp_path / "model", steps=30)
+    stages = [line.split() for line in capsys.readouterr().out.splitlines()]
+    assert len(stages) == 2 and all(float(last) < float(first) for *_, first, _, last in stages)
+    assert type(loaded.generator.content_encoder).__name__ == "TimmEncoder"
+    assert loaded.generator.codebook.table.unique().tolist() == pytest.approx([-1, -0.5, 0, 0.5, 1])
+    torch.testing.assert_close(loaded.generator.state_dict(), trained.generator.state_dict(), rtol=0, atol=0)
+    references = {"沐": 255 - built_in_face(serif=True).draw("沐", CONTENT_FRAME)[0]}
+    (first,), (second,) = (pipe("永", references=references).images for pipe in (trained, loaded))
+    assert first == second and first.getextrema() == (0, 255)
