@@ -201,6 +201,23 @@ def evaluate(
     print(f"{results.table()}\nWrote {output} and {picture_path(output).name}.")
 
 
+@app.command("app")
+def browser_app(
+    port: Annotated[int, Option(min=0, max=65535, help="The port on 127.0.0.1. 0 takes any free one.")] = 7860,
+    model: Model = "base",
+    device: Device = None,
+) -> None:
+    """Start the browser app, on this computer only."""
+    from importlib.util import find_spec
+
+    if not find_spec("gradio"):
+        raise InputError('The app needs Gradio. Install the `app` extra: pip install ".[app]" in vqfont\'s folder.')
+    from vqfont import VQFontPipeline
+    from vqfont.app.server import serve
+
+    serve(VQFontPipeline.from_pretrained(model, device=device), port)
+
+
 def paint(
     chars: str,
     references: "References",

@@ -17,8 +17,8 @@ MIN_AREA = 13.0  # px² at 128 px: smaller crumbs and pinholes are dropped
 _TOLERANCE = 0.3  # how far a contour may stray from an edge's chord,
 _TOLERANCE_PER_PX = 0.003  # and how much more for each pixel of length, which irons out wobble in long strokes
 _STRAIGHT = 0.13  # an arc that bulges less is a line
-_SNAP = 0.18  # a line is made level or upright if its ends move less
-_CHAMFER = 2.3  # antialiasing cuts a corner off with an edge no longer than this
+_SNAP = 0.15  # a line is made level or upright if its ends move less
+_CHAMFER = 3.0  # antialiasing cuts a corner off with an edge no longer than this
 
 
 class _Edges(NamedTuple):
@@ -35,6 +35,30 @@ class _Edges(NamedTuple):
         normal = 1j * _unit(self.half)
         point = self.middle + at * self.half - at * at * self.bulge * normal
         return point, _unit(self.half - 2 * at * self.bulge * normal)
+
+
+class _Coverage(NamedTuple):
+    """The pictures, and which of them each contour is from."""
+
+    inks: np.ndarray
+    pictures: np.ndarray
+
+    def reaches(self, edges: _Edges, tip: np.ndarray, turn: np.ndarray) -> np.ndarray:
+        """Whether the picture fills a corner at each `tip`.
+
+        However blurred, a true corner's tip is covered by its angle's share of a circle. A rounded one's is not.
+        """
+        x, y = (np.clip(axis - 0.5, 0, self.inks.shape[1] - 1.001) for axis in (tip.real, tip.imag))
+        picture, left, top = self.pictures[edges.contour], x.astype(int), y.astype(int)
+        upper, lower = (
+            self.inks[picture, row, left] * (left + 1 - x) + self.inks[picture, row, left + 1] * (x - left)
+            for row in (top, top + 1)
+        )
+        ink, degrees = (upper + (lower - upper) * (y - top)) / 255, np.angle(turn, deg=True)
+        expected = 0.5 - np.abs(degrees) / 360
+        return np.where(degrees > 0, ink, 1 - ink) > expected * np.interp(
+            np.abs(degrees), (30, 90, 140), (0.85, 0.5, 0.2)
+        )
 
 
 def trace(inks: np.ndarray, frame: Frame, *, advance: float = 1.0, min_area: float | None = None) -> list[Outline]:
@@ -57,8 +81,9 @@ def trace(inks: np.ndarray, frame: Frame, *, advance: float = 1.0, min_area: flo
     contours = find_contours(inks, MIN_AREA * (size / SIZE) ** 2 if min_area is None else min_area)
     if not len(contours.pictures):
         return [Outline(advance=advance) for _ in inks]
-    edges = _drop_chamfers(_fit(contours.points, *_cut(contours)))
-    points, tags, contour = _curves(edges, inks, contours.pictures[edges.contour])
+    coverage = _Coverage(inks, contours.pictures)
+    edges = _drop_chamfers(_fit(contours.points, *_cut(contours)), coverage)
+    points, tags, contour = _curves(edges, _corners(edges, coverage))
 
     ems = frame.to_ems(np.stack([points.real, points.imag], 1), size).astype(np.float32)
     ends = np.flatnonzero(np.diff(contour, append=-1))
@@ -139,7 +164,7 @@ def _fit(points: np.ndarray, first: np.ndarray, last: np.ndarray, contour: np.nd
     return _Edges(contour, points[first].astype(complex), middle, half, -bend)
 
 
-def _drop_chamfers(edges: _Edges) -> _Edges:
+def _drop_chamfers(edges: _Edges, coverage: _Coverage) -> _Edges:
     """Remove the short edges that antialiasing puts across corners, so that their neighbours meet."""
     for _ in range(2):
         before, after = _neighbours(edges.contour)
@@ -148,8 +173,8 @@ def _drop_chamfers(edges: _Edges) -> _Edges:
         meeting = _crossing(tail[before], incoming[before], head[after], outgoing[after])
         gap, length = np.abs(meeting - edges.middle), 2 * np.abs(edges.half)
         short = (length < _CHAMFER) & (length < np.minimum(length[before], length[after]) + 0.5)
-        cost = np.where(short & (np.abs(turn.imag) > 0.35) & (gap < 0.9), gap + length, np.inf)
-        cost[np.bincount(edges.contour)[edges.contour] <= 4] = np.inf
+        cut = short & (np.abs(turn.imag) > 0.35) & (gap < 1.5) & (np.bincount(edges.contour)[edges.contour] > 4)
+        cost = np.where(cut & ((gap < 0.4) | coverage.reaches(edges, meeting, turn)), gap + length, np.inf)
         dropped = (cost < cost[before]) & (cost < cost[after])
         start = edges.start.copy()
         start[after[dropped]] = edges.middle[dropped]
@@ -157,53 +182,58 @@ def _drop_chamfers(edges: _Edges) -> _Edges:
     return edges
 
 
-def _curves(edges: _Edges, inks: np.ndarray, picture: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _corners(edges: _Edges, coverage: _Coverage) -> np.ndarray:
+    """Which vertices are corners. The slighter the turn, the longer its sides must be for it to count as one."""
+    before, _ = _neighbours(edges.contour)
+    tip, turn = _vertices(edges, edges.tangent(1.0), edges.tangent(-1.0))
+    length = 2 * np.abs(edges.half)
+    needed = np.interp(np.abs(np.angle(turn, deg=True)), (14, 25, 45, 70), (40, 5, 3, 0), left=np.inf)
+    return (np.minimum(length, length[before]) > needed) & coverage.reaches(edges, tip, turn)
+
+
+def _curves(edges: _Edges, corner: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Turn edges into TrueType points. Returns the points, their tags and their contours."""
     before, after = _neighbours(edges.contour)
-    corner = _corners(edges, inks, picture)
-    straight, bowed = edges.bulge == 0, (edges.bulge != 0) & corner & corner[after]
+    radius, straight = np.abs(edges.half), edges.bulge == 0
 
-    # An arc's side of the control polygon touches it at its corner if it has one, and otherwise in the middle.
-    arrival = edges.tangent(np.where(corner[after], 1.0, -1.0 * corner))
-    departure = edges.tangent(np.where(corner, -1.0, 1.0 * corner[after]))
+    # An edge's end is firm at a corner, or at a turn so tight that it leaves the edge's own course alone.
+    # Between two loose ends, an edge only lends its middle tangent to one flowing curve.
+    reach = _reach(edges, *_vertices(edges, edges.tangent(), edges.tangent()), edges.tangent()[1])
+    firm_start = corner | (radius > 1.45 * np.minimum(reach, 1.5 * radius[before]))
+    firm_end = corner[after] | (radius > 1.45 * np.minimum(reach[after], 1.5 * radius[after]))
+    arrival = edges.tangent(np.where(firm_end, 1.0, -1.0 * firm_start))
+    departure = edges.tangent(np.where(firm_start, -1.0, 1.0 * firm_end))
     vertex, turn = _vertices(edges, arrival, departure)
-    tail, incoming = (a[before] for a in arrival)
+
     # The tip of a stroke too thin to have an edge of its own is cut square.
+    tail, incoming = (a[before] for a in arrival)
     blunt = (turn.real < -0.5) & (np.abs(_crossing(tail, incoming, *departure) - edges.start) > 2)
-    corner |= blunt
-    end = np.where(blunt, _foot(edges.start, tail, incoming), vertex)[after]
+    corner = corner | blunt
     begin = np.where(blunt, _foot(edges.start, *departure), vertex)
+    end = np.where(blunt, _foot(edges.start, tail, incoming), vertex)[after]
 
-    # A curve runs along both sides of its vertex: as far as it can on an arc, and on a line only as far as it must.
-    length, direction = np.abs(end - begin), _unit(end - begin)
-    room = length * np.where(corner | corner[after], 1, 0.5)
-    depth = np.abs(((vertex - edges.start) * _unit(direction + direction[before]).conj()).imag)
-    needed = (2 * depth + 0.1) / np.maximum(np.abs(turn - 1) / 2, 1e-3)
-    lead = np.where(corner, 0, np.minimum(np.minimum(room, needed), 2 * room[before]))
-    trail = np.where(corner[after], 0, np.minimum(np.minimum(room, needed[after]), 2 * room[after]))
-    line = straight & (length - lead - trail > np.maximum(1, 0.3 * length))
+    bowed = ~straight & firm_start & firm_end
+    control = edges.middle + 1j * edges.bulge * _unit(edges.half)
+    outward, inward = np.where(bowed, control, end) - begin, end - np.where(bowed, control, begin)
+    reach = np.minimum(_reach(edges, vertex, turn, departure[1]), 1.2 * np.minimum(radius, radius[before]))
+    reach[corner] = 0
+    lead, trail = np.minimum(reach, 0.45 * np.abs(outward)), np.minimum(reach[after], 0.45 * np.abs(inward))
+    line = straight & (firm_start | firm_end) & (2 * radius - lead - trail > 1.5)
 
-    slots = [  # the points that an edge may contribute, in order
+    slots = [  # the points that an edge may contribute, in order, whether it does, and their tags
         (begin, np.ones_like(corner), np.where(corner, ON, QUADRATIC)),
-        (begin + lead * direction, line & ~corner, ON),
-        (edges.middle + 1j * edges.bulge * _unit(edges.half), bowed, QUADRATIC),
-        (end - trail * direction, line & ~corner[after] | blunt[after], ON),
+        (begin + lead * _unit(outward), (firm_start | line) & ~corner, ON),
+        (control, bowed, QUADRATIC),
+        (end - trail * _unit(inward), (firm_end | line) & ~corner[after] | blunt[after], ON),
     ]
     points, used, tags = (np.stack(np.broadcast_arrays(*column), 1) for column in zip(*slots))
     return points[used], tags[used].astype(np.uint8), np.repeat(edges.contour, used.sum(1))
 
 
-def _corners(edges: _Edges, inks: np.ndarray, picture: np.ndarray) -> np.ndarray:
-    """Which vertices are corners. However blurred, a true corner's tip is covered by its angle's share of a circle."""
-    before, _ = _neighbours(edges.contour)
-    tip, turn = _vertices(edges, edges.tangent(1.0), edges.tangent(-1.0))
-    angle = np.abs(np.angle(turn))
-    coverage = _sample(inks, picture, tip)
-    share = np.where(turn.imag > 0, coverage, 1 - coverage) / (0.5 - angle / (2 * np.pi) + 1e-3)
-    radius = np.abs(edges.half)
-    shorter = 2 * np.minimum(radius, radius[before])
-    clear = shorter > np.interp(np.degrees(angle), (14, 25, 45, 70), (40, 6, 3, 0), left=np.inf)
-    return clear & (share > np.interp(np.degrees(angle), (30, 90, 140), (0.8, 0.55, 0.2)))
+def _reach(edges: _Edges, vertex: np.ndarray, turn: np.ndarray, outgoing: np.ndarray) -> np.ndarray:
+    """How far along its two sides a curve around each vertex must run, to pass as far inside it as the contour does."""
+    depth = np.abs(((vertex - edges.start) * _unit(outgoing * (1 + turn.conj())).conj()).imag)
+    return (2 * depth + 0.1) / np.maximum(np.abs(turn - 1) / 2, 1e-3)
 
 
 def _vertices(
@@ -231,16 +261,6 @@ def _neighbours(contour: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     before, after = np.arange(-1, len(contour) - 1), np.arange(1, len(contour) + 1)
     before[first], after[last] = last, first
     return before, after
-
-
-def _sample(inks: np.ndarray, picture: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """Bilinear coverage, from 0 to 1."""
-    x, y = (np.clip(axis - 0.5, 0, inks.shape[1] - 1.001) for axis in (points.real, points.imag))
-    left, top = x.astype(int), y.astype(int)
-    upper, lower = (
-        inks[picture, row, left] * (left + 1 - x) + inks[picture, row, left + 1] * (x - left) for row in (top, top + 1)
-    )
-    return (upper + (lower - upper) * (y - top)) / 255
 
 
 def _crossing(a: np.ndarray, a_direction: np.ndarray, b: np.ndarray, b_direction: np.ndarray) -> np.ndarray:
