@@ -243,12 +243,12 @@ def paint(
             if not save_model:
                 return glyphs
 
-    from vqfont import VQFontPipeline
+    from vqfont.pipelines.pipeline import TUNE_SECONDS, VQFontPipeline
 
     pipe = VQFontPipeline.from_pretrained(model, device=device)
     if tune or tune_seconds or save_model:
         with progress_bar("Tuning") as progress:
-            tuned = pipe.tune(references, progress=progress, **({"seconds": tune_seconds} if tune_seconds else {}))
+            tuned = pipe.tune(references, progress=progress, seconds=tune_seconds or TUNE_SECONDS)
         if tuned is pipe:
             print("Tuning did not improve on the model, so it is used as it was.", file=sys.stderr)
         pipe = tuned

@@ -16,6 +16,7 @@ from vqfont.fonts.outline import Outline
 from vqfont.fonts.references import References, load_references
 from vqfont.fonts.trace import trace
 
+_TRACE_BATCH = 64  # a call to the tracer has a fixed cost of several glyphs
 _MAX_WAITING = 4  # batches; a network faster than the tracer waits, so that pictures don't pile up
 
 
@@ -41,6 +42,7 @@ class FontJob:
         self.wanted = "".join(
             char for char in self._asked if is_hanzi(char) and not self.references.has(char) and self.content.has(char)
         )
+        self._held: dict[str, np.ndarray] = {}
         self._painted: dict[str, Outline] = {}
         self._doubtful: set[str] = set()
         self._waiting: deque[tuple[Sequence[str], Future[list[Outline]]]] = deque()
@@ -63,15 +65,15 @@ class FontJob:
         self._doubtful.difference_update(chars)
         if doubtful is not None:
             self._doubtful.update(char for char, flag in zip(chars, doubtful) if flag)
-        frame, advance = self.references.frame, self.references.advance
-        self._waiting.append((chars, self._tracer.submit(trace, inks.copy(), frame, advance=advance)))
-        self._collect(_MAX_WAITING)
+        self._held.update(zip(chars, inks.copy()))
+        if len(self._held) >= _TRACE_BATCH:
+            self._trace(_MAX_WAITING)
 
     def finish(self) -> Glyphs:
         """Wait for the tracer and gather the font. A wanted glyph that came blank, or never came, is missing."""
         references, companions = self.references, Companions(self.references)
         drawn = "".join(char for char, glyph in references.glyphs.items() if isinstance(glyph, Outline))
-        self._collect(0)
+        self._trace(0)
         outlines, own = {}, []
         for char in dict.fromkeys(self._asked + BASICS + drawn):
             if references.has(char):
@@ -88,7 +90,13 @@ class FontJob:
         donors = tuple(dict.fromkeys([self.content, *companions.used]))
         return Glyphs(self._asked, outlines, references, "".join(own), doubtful, donors)
 
-    def _collect(self, leave: int) -> None:
+    def _trace(self, leave: int) -> None:
+        """Hand the held pictures to the tracer, and wait until it is at most `leave` batches behind."""
+        if self._held:
+            inks, frame = np.stack(list(self._held.values())), self.references.frame
+            tracing = self._tracer.submit(trace, inks, frame, advance=self.references.advance)
+            self._waiting.append((list(self._held), tracing))
+            self._held = {}
         while len(self._waiting) > leave:
             chars, traced = self._waiting.popleft()
             self._painted.update(zip(chars, traced.result()))
