@@ -218,6 +218,53 @@ def browser_app(
     serve(VQFontPipeline.from_pretrained(model, device=device), port)
 
 
+@app.command()
+def train(
+    fonts: Annotated[Path, Argument(help="A folder of font files, or a file from `vqfont pack`.")],
+    output: Annotated[Path, Option("--output", "-o", help="The model's folder. The same command again resumes it.")],
+    minutes: Annotated[float | None, Option(help="The time to train for, over both stages. [default: 60]")] = None,
+    steps: Annotated[int | None, Option(help="Train for this many steps instead, which repeats exactly.")] = None,
+    preset: Annotated[str | None, Option(help="base, paper or tiny. [default: base]")] = None,
+    config: Annotated[Path | None, Option(help="A TOML file of further settings.")] = None,
+    init: Annotated[Path | None, Option(help="Start from the model in this folder, which `train` wrote.")] = None,
+    stop_after: Annotated[float, Option(min=0, help="Save and stop after this many minutes.")] = float("inf"),
+    vgg_weights: Annotated[str | None, Option(help="VGG16 as a local file. [default: from the hub]")] = None,
+) -> None:
+    """Train a model on your own fonts."""
+    from vqfont.training.corpus import font_files
+    from vqfont.training.recipe import make_recipe
+
+    recipe = make_recipe(config, minutes=minutes, steps=steps, preset=preset, vgg_weights=vgg_weights)
+    if not fonts.is_file():
+        font_files(fonts)
+    try:
+        from vqfont.training.train import train
+    except ModuleNotFoundError as error:
+        raise InputError(f"Training needs {error.name}. Install vqfont with its extra, [train].") from None
+
+    if train(fonts, output, recipe, init=init, stop_after=stop_after):
+        print(f"Wrote {output}. Use it with: vqfont generate --model {output}")
+    else:
+        print(f"Stopped, with a checkpoint in {output}. Run the same command to go on.")
+
+
+@app.command()
+def pack(
+    fonts: Annotated[Path, Argument(help="A folder of font files.")],
+    output: Annotated[Path, Option("--output", "-o", help="The pack to write.")],
+    config: Annotated[Path | None, Option(help="The training settings, for exclude and glyphs_per_face.")] = None,
+) -> None:
+    """Pack fonts into one small file, to train on another machine."""
+    from vqfont.fonts.files import check_output
+    from vqfont.training.corpus import font_files, pack_fonts
+    from vqfont.training.recipe import make_recipe
+
+    recipe = make_recipe(config)
+    check_output(output, [*font_files(fonts), *filter(None, [config])])
+    pack_fonts(fonts, output, exclude=recipe.exclude, glyphs_per_face=recipe.glyphs_per_face)
+    print(f"Wrote {output}, {output.stat().st_size / 2**20:.1f} MiB.")
+
+
 def paint(
     chars: str,
     references: "References",

@@ -93,7 +93,8 @@ class FontGenerator(nn.Module):
         """
         check_shape("styled", styled, "r", 1, "s", "s")
         check_shape("content", content, *styled.shape)
-        summary, layout_memory = styled.new_zeros(len(styled), self.style_dim), tuple[Tensor, ...]()
+        summary = styled.new_zeros(len(styled), self.style_dim)
+        layout_memory: tuple[Tensor, ...] = ()
         if self.layout:
             flow = self.layout.registration(content, styled)[-1] if flow is None else flow
             layout_memory, summary = self.layout.remember(content, styled, flow)

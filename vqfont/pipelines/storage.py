@@ -1,6 +1,7 @@
 """A model on disk: `config.json`, which describes its parts, and `model.safetensors`."""
 
 import json
+from contextlib import ExitStack
 from pathlib import Path
 
 import torch
@@ -9,6 +10,7 @@ from safetensors.torch import load_file, save
 from torch import nn
 
 from vqfont.errors import ModelError
+from vqfont.fonts.files import atomic
 from vqfont.parts import build, describe
 
 FORMAT_VERSION = 1
@@ -27,14 +29,9 @@ def save_model(model: nn.Module, folder: Path, *, dtype: torch.dtype | None = No
 
 def write_files(folder: Path, files: dict[str, bytes]) -> None:
     """Replace no file until all are written, so that a kill or a full disk leaves the earlier ones whole."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
+    with ExitStack() as writing:
         for name, data in files.items():
-            (folder / f".{name}.partial").write_bytes(data)
-        for name in files:
-            (folder / f".{name}.partial").replace(folder / name)
-    except OSError as error:
-        raise ModelError(f"Can't write to {folder}: {error.strerror}. Choose another folder.") from error
+            writing.enter_context(atomic(folder / name)).write_bytes(data)
 
 
 def load_model(folder: Path) -> nn.Module:

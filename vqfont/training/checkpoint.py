@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save
 from torch import nn
@@ -48,6 +49,9 @@ def load_checkpoint(path: Path, model: nn.Module, optimizers: Sequence[Optimizer
         for key, tensor in tensors.items():
             if key.startswith(f"{number}/"):
                 _, index, name = key.split("/")
+                parameter = optimizer.param_groups[0]["params"][int(index)]
+                if tensor.shape == parameter.shape:  # fused optimisers need the parameter's own memory layout
+                    tensor = torch.empty_like(parameter).copy_(tensor)
                 saved["state"].setdefault(int(index), {})[name] = tensor
         optimizer.load_state_dict(saved)
     return Position(**json.loads(metadata["position"]))

@@ -60,7 +60,6 @@ def cached_pack(fonts: Path, cache: Path, *, exclude: str, glyphs_per_face: int)
         digest.update(path.read_bytes())
     pack = cache / f"glyphs-{digest.hexdigest()[:12]}.pack"
     if not pack.exists():
-        cache.mkdir(parents=True, exist_ok=True)
         pack_fonts(fonts, pack, exclude=exclude, glyphs_per_face=glyphs_per_face)
     return pack
 

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-import cv2
 import torch
 from accelerate import Accelerator
 from einops import rearrange
@@ -59,23 +58,21 @@ def run_stage(
 
     workers = max(0, (os.cpu_count() or 1) // accelerator.num_processes - 3) if device.type == "cuda" else 0
     numbers = count(position.step * accelerator.num_processes + accelerator.process_index, accelerator.num_processes)
-    batches = DataLoader(
-        data, None, sampler=numbers, num_workers=min(workers, 16), pin_memory=workers > 0, worker_init_fn=_one_thread
-    )
+    batches = DataLoader(data, None, sampler=numbers, num_workers=min(workers, 16), pin_memory=workers > 0)
     layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}{postfix}"
     bar = tqdm(desc=plan.name, total=1, bar_format=layout, disable=not accelerator.is_main_process, mininterval=2)
     history, saved_at, ticked = list[Tensor](), position.seconds, None
     for raw in batches:
         torch.manual_seed(raw.seed)
-        rate = plan.lr * learning_rate(position.step, plan.progress(position), recipe.decay_share)
-        total, terms, pictures = model(raw.finish(device, recipe.made_up))
-        accelerator.backward(total)
+        rate = learning_rate(position.step, plan.progress(position), recipe.decay_share)
+        terms, pictures = model(raw.finish(device, recipe.made_up))
+        accelerator.backward(stage.total(terms))
         gradient = accelerator.clip_grad_norm_(stage.parameters(), 2.0 if recipe.optimizer == "muon" else math.inf)
         for optimizer in optimizers:
-            optimizer.param_groups[0]["lr"] = rate
+            optimizer.param_groups[0]["lr"] = rate * optimizer.defaults["lr"]
             optimizer.step()
             optimizer.zero_grad()
-        history.append(torch.stack([*terms.values(), gradient]))
+        history.append(torch.stack([*terms.values(), gradient]).detach())
 
         now = time.monotonic()
         spent, late = _agree(accelerator, now - (ticked or now), now > deadline)  # the first step's warm-up is free
@@ -109,10 +106,6 @@ def _optimizers(stage: Stage, lr: float, recipe: Recipe) -> list[Optimizer]:
     if recipe.optimizer == "muon":
         return muon_and_adam(stage, lr=lr, weight_decay=recipe.weight_decay)
     return [torch.optim.Adam([p for p in stage.parameters() if p.requires_grad], lr, betas=(0.0, 0.9))]
-
-
-def _one_thread(_: int) -> None:
-    cv2.setNumThreads(0)
 
 
 def _agree(accelerator: Accelerator, *clock: float) -> list[float]:

@@ -55,5 +55,5 @@ def muon_and_adam(model: nn.Module, *, lr: float, weight_decay: float) -> list[t
         if parameter.requires_grad:
             wide = name.endswith("weight") and parameter.ndim > 1 and min(len(parameter), parameter[0].numel()) >= 16
             (matrices if wide else others).append(parameter)
-    adam = torch.optim.AdamW(others, lr=lr, betas=(0.9, 0.98), weight_decay=0, fused=True)
+    adam = torch.optim.AdamW(others, lr=0.4 * lr, betas=(0.9, 0.98), weight_decay=0, fused=True)
     return [Muon(matrices, lr=lr, weight_decay=weight_decay), adam]

@@ -13,16 +13,14 @@ from dataclasses import dataclass
 from itertools import pairwise
 from os import cpu_count
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
 from tqdm import tqdm
 
 from vqfont.errors import InputError
-
-if TYPE_CHECKING:
-    from vqfont.fonts.face import Face
+from vqfont.fonts.face import Face
+from vqfont.fonts.files import atomic
 
 FORMAT_VERSION = 1
 GRID = 768  # polygon coordinates to a picture's side
@@ -43,18 +41,16 @@ class PackedFace:
         return [self.points[start:end] for start, end in pairwise(ends)]
 
 
-def write_pack(path: Path, faces: Sequence[tuple["Face", str]]) -> None:
+def write_pack(path: Path, faces: Sequence[tuple[Face, str]]) -> None:
     """Pack each face's given characters, leaving out those that come out blank."""
-    partial = path.with_name(path.name + ".partial")
     index = []
-    with zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED) as archive, ThreadPoolExecutor(cpu_count()) as pool:
+    with atomic(path) as partial, zipfile.ZipFile(partial, "w") as archive, ThreadPoolExecutor(cpu_count()) as pool:
         packed = pool.map(lambda job: _pack_face(*job), faces)
         for number, (entry, data) in enumerate(tqdm(packed, "Drawing glyphs", len(faces), unit="face", disable=None)):
             index.append(entry)
             archive.writestr(zipfile.ZipInfo(f"{number}.xz"), data)
         listing = json.dumps({"format_version": FORMAT_VERSION, "faces": index}, ensure_ascii=False)
         archive.writestr(zipfile.ZipInfo("index.json"), listing, zipfile.ZIP_DEFLATED)
-    partial.replace(path)
 
 
 def read_pack(path: Path) -> list[PackedFace]:
@@ -88,7 +84,7 @@ def _unpack_face(entry: dict[str, str], data: bytes) -> PackedFace:
     return PackedFace(entry["family"], entry["style"], entry["chars"], starts[0], starts[1], points)
 
 
-def _pack_face(face: "Face", chars: str) -> tuple[dict[str, str], bytes]:
+def _pack_face(face: Face, chars: str) -> tuple[dict[str, str], bytes]:
     glyphs = {}
     for char in chars:
         _, ink = cv2.threshold(face.draw(char, face.frame, GRID)[0], 127, 1, cv2.THRESH_BINARY)

@@ -42,10 +42,10 @@ class Recipe:
             "index": 0.03,
             "ink": 1.0,
             "lpips": 4.0,
-            "texture": 0.6,
+            "texture": 0.4,
             "flow": 0.1,
             "registration": 1.0,
-            "bending": 0.03,
+            "bending": 0.025,
         }
     )
     vgg_stages: int = 2

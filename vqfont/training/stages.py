@@ -20,8 +20,7 @@ from vqfont.training.recipe import Recipe
 
 
 class StepResult(NamedTuple):
-    total: Tensor
-    terms: dict[str, Tensor]  # unweighted
+    terms: dict[str, Tensor]  # unweighted scalars
     pictures: tuple[Tensor, ...]  # for the sample sheet, each (b 1 s s)
 
 
@@ -38,7 +37,7 @@ class Stage(nn.Module):
 
     def _objective(self, kind: Callable[..., nn.Module], *names: str) -> nn.Module:
         weights = {name: self.weights.get(name, 0.0) for name in ("l1", "perceptual", "ocr", "adversarial", *names)}
-        weights["l1"] = 1.0  # always reported; `_result` applies the real weights
+        weights["l1"] = 1.0  # always reported; `total` applies the real weights
         return kind(**weights, perceptual_loss=PerceptualLoss(**self.vgg) if weights["perceptual"] else None)  # type: ignore[arg-type]
 
     def _contest(
@@ -52,9 +51,9 @@ class Stage(nn.Module):
         scores = torch.func.functional_call(self.discriminator, fixed, (made, *labels))
         return scores.float(), {"discriminator": loss(*both.float().chunk(2))}
 
-    def _result(self, terms: dict[str, Tensor], *pictures: Tensor) -> StepResult:
-        total = torch.stack([self.weights.get(name, 0.0) * term for name, term in terms.items()]).sum()
-        return StepResult(total, {k: term.detach() for k, term in terms.items()}, tuple(p.detach() for p in pictures))
+    def total(self, terms: dict[str, Tensor]) -> Tensor:
+        """The weighted sum. It is kept out of `forward`, so that new weights need no new compilation."""
+        return torch.stack([self.weights.get(name, 0.0) * term for name, term in terms.items()]).sum()
 
 
 class TokenizerStage(Stage):
@@ -79,7 +78,7 @@ class TokenizerStage(Stage):
                 fake_scores=scores,
             ).terms
         terms["ink"] = F.binary_cross_entropy_with_logits(field.float(), batch.styled)
-        return self._result(terms, made, batch.styled)
+        return StepResult(terms, (made.detach(), batch.styled))
 
 
 class GeneratorStage(Stage):
@@ -136,7 +135,7 @@ class GeneratorStage(Stage):
             terms["flow"] = flow_loss(made.flow, flows[-1].detach(), styled)
             if flows.requires_grad:
                 terms["registration"], terms["bending"] = registration_loss(content, styled, flows), bending_loss(flows)
-        return self._result(terms, styled[batch.picks[:, 0]], made.guide, made.ink, styled)
+        return StepResult(terms, (styled[batch.picks[:, 0]], made.guide.detach(), made.ink.detach(), styled))
 
 
 def start_from(generator: FontGenerator, tokenizer: VQGANTokenizer) -> None:

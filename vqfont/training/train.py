@@ -7,6 +7,7 @@ from dataclasses import asdict, fields, replace
 from os import PathLike
 from pathlib import Path
 
+import cv2
 import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs
 
@@ -48,6 +49,7 @@ def train(
         Whether the run is finished.
     """
     deadline, fonts, out, recipe = time.monotonic() + 60 * stop_after, Path(fonts), Path(out), recipe or Recipe()
+    cv2.setNumThreads(0)  # its thread pool does not survive the fork into data workers
     torch.manual_seed(recipe.seed)
     tokenizer, generator = _models(recipe, Path(init) if init else None)
     handlers = [DistributedDataParallelKwargs(find_unused_parameters=True, broadcast_buffers=False)]
