@@ -1,5 +1,6 @@
 """The `vqfont` command. Each subcommand imports what it needs, and checks its input before it loads torch."""
 
+import gc
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -290,8 +291,11 @@ def paint(
             if not save_model:
                 return glyphs
 
+    gc.disable()  # torch makes a great many lasting objects, and collecting among them takes a quarter of its import
     from vqfont.pipelines.pipeline import TUNE_SECONDS, VQFontPipeline
 
+    gc.freeze()
+    gc.enable()
     pipe = VQFontPipeline.from_pretrained(model, device=device)
     if tune or tune_seconds or save_model:
         with progress_bar("Tuning") as progress:
