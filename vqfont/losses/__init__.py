@@ -6,6 +6,7 @@ from vqfont.losses.adversarial import (
     logistic_discriminator_loss,
     logistic_generator_loss,
 )
+from vqfont.losses.layout import bending_loss, flow_loss, registration_loss, texture_loss
 from vqfont.losses.objectives import GeneratorObjective, Losses, TokenizerObjective
 from vqfont.losses.ocr import OCRPerceptualLoss, PPOCRFeatures
 from vqfont.losses.perceptual import LPIPSLoss, PerceptualLoss
@@ -21,10 +22,14 @@ __all__ = [
     "PerceptualLoss",
     "TokenizerObjective",
     "VGG16Features",
+    "bending_loss",
+    "flow_loss",
     "hinge_discriminator_loss",
     "hinge_generator_loss",
     "index_loss",
     "l1_loss",
     "logistic_discriminator_loss",
     "logistic_generator_loss",
+    "registration_loss",
+    "texture_loss",
 ]
