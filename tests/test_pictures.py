@@ -164,13 +164,14 @@ def test_names_in_a_folder():
     }
     assert list(name_characters([Path("永/1.png"), Path("和/scan.png")]).values()) == ["永", "和"]
     assert list(name_characters([Path("字/永.png"), Path("字/1.png"), Path("字/cover.png")]).values()) == ["永", "1"]
+    assert not name_characters([Path("字/001.png"), Path("字/002.png")])
     assert list(name_characters([Path("6c38.png"), Path("0041.png")]).values()) == ["永", "A"]
 
 
 def test_litter_is_ignored_and_stray_pictures_are_reported(clean, tmp_path):
     for name in ("沐.png", "沐 (1).png", "cover.png", "font.proof.png"):
         clean["沐"].save(tmp_path / name)
-    for name in (".DS_Store", "Thumbs.db", "._沐.png", "notes.txt"):
+    for name in (".DS_Store", "Thumbs.db", "._沐.png", "notes.txt", "沐.svg"):
         (tmp_path / name).write_bytes(b"\0\5\26\7")
     read = load_references(tmp_path)
     assert read.supplied == "沐"

@@ -1,6 +1,7 @@
 """The `vqfont` command. Each subcommand imports what it needs, and checks its input before it loads torch."""
 
 import gc
+import logging
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -334,6 +335,7 @@ def progress_bar(title: str) -> Iterator[Callable[[float, float], None]]:
 
 
 def main() -> None:
+    logging.getLogger("fontTools").setLevel(logging.ERROR)  # it remarks on oddities that many working fonts have
     for stream in sys.stdout, sys.stderr:  # not every console can show hanzi
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:

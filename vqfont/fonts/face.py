@@ -34,11 +34,14 @@ class Face:
         path: the font file.
         index: which face of a collection.
         location: axis values of a variable font, such as ``{"wght": 700}``. Other axes keep their defaults.
+
+    Attributes:
+        data: the file's bytes, with any WOFF compression undone.
     """
 
     def __init__(self, path: str | PathLike, index: int = 0, *, location: Mapping[str, float] | None = None) -> None:
         self.path, self.index, self.location = Path(path), index, dict(location or {})
-        self._face = _open(self.path, index)
+        self.data, self._face = _open(self.path, index)
         self._lock = threading.Lock()
         self._boxes: dict[str, Box | None] = {}
         if not self._face.is_scalable:
@@ -155,7 +158,7 @@ class Face:
 
 def face_count(path: str | PathLike) -> int:
     """How many faces the file holds: 1 unless it is a collection."""
-    return _open(Path(path), 0).num_faces
+    return _open(Path(path), 0)[1].num_faces
 
 
 def content_face(path: str | PathLike | Face | None = None) -> Face:
@@ -214,7 +217,7 @@ def _reopen(kind: type[Face], path: Path, index: int, location: dict[str, float]
     return kind(path, index, location=location)
 
 
-def _open(path: Path, index: int) -> freetype.Face:
+def _open(path: Path, index: int) -> tuple[bytes, freetype.Face]:
     data = read_bytes(path, MAX_FONT_BYTES)
     try:
         data = _unwrap(data, path)
@@ -223,7 +226,7 @@ def _open(path: Path, index: int) -> freetype.Face:
             face = freetype.Face(io.BytesIO(data))
             if not 0 <= index < face.num_faces:
                 raise InputError(f"{path} has no face {index}. Choose one from 0 to {face.num_faces - 1}.")
-            return freetype.Face(io.BytesIO(data), index) if index else face
+            return data, freetype.Face(io.BytesIO(data), index) if index else face
     except InputError:
         raise
     except Exception:  # FreeType, fontTools and brotli each report a broken file in their own way

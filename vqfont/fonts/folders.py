@@ -37,7 +37,8 @@ def list_pictures(folder: Path) -> list[Path]:
         paths += [path for path in visible if path.suffix.lower() in PICTURE_SUFFIXES | UNREAD_SUFFIXES | {".pdf"}]
     if not paths:
         raise InputError(f"{folder} holds no pictures. {_NAMING}, or give a font file itself.")
-    return sorted(paths)
+    exported = {path.with_suffix("") for path in paths if path.suffix.lower() in PICTURE_SUFFIXES}
+    return sorted(p for p in paths if p.suffix.lower() not in UNREAD_SUFFIXES or p.with_suffix("") not in exported)
 
 
 def read_files(paths: Sequence[Path], content: Face) -> tuple[dict[str, Outline], list[str]]:

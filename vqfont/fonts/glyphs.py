@@ -145,4 +145,8 @@ def check_family(family: str) -> str:
 
 
 def _records(faces: Iterable[Face], name_id: int) -> str:
-    return "\n".join(dict.fromkeys(filter(None, (face.name(name_id) for face in faces))))
+    joined = ""
+    for face in faces:
+        if (record := face.name(name_id)) not in joined:
+            joined += f"\n{record}"
+    return joined.strip()

@@ -18,12 +18,11 @@ def name_characters(paths: Sequence[Path]) -> dict[Path, str]:
     """The character that each file is named for, or its folder is. Files that name none are left out."""
     stems = {path: _COPY.sub("", unquote(path.stem)).strip() or path.stem for path in paths}
     named = {path: char for path in paths if (char := character_named(stems[path]))}
-    # In 永/1.png the folder names the character. With 永.png in it, 字/ is just a folder.
-    mixed = {path.parent for path, char in named.items() if is_hanzi(char)}
-    for path in paths:
-        if path.parent not in mixed and (path not in named or stems[path].isdecimal()):
-            folder = character_named(path.parent.name)
-            named |= {path: folder} if folder and is_hanzi(folder) else {}
+    # In 永/1.png and 和/1.png the folders name the characters. Alone, or with 永.png in it, 字/ is just a folder.
+    plain = {path.parent for path in paths} - {path.parent for path, char in named.items() if is_hanzi(char)}
+    folders = {folder: char for folder in plain if (char := character_named(folder.name)) and is_hanzi(char)}
+    if len(folders) > 1:
+        named |= {path: folders[path.parent] for path in paths if path.parent in folders}
     # 0041.png is a letter only among other bare codes. Elsewhere it is a serial number.
     if any(is_hanzi(char) and _bare_code(path.stem) for path, char in named.items()):
         bare = (path for path in paths if path not in named and re.fullmatch(r"[0-9a-fA-F]{4}", path.stem))

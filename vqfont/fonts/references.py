@@ -65,7 +65,9 @@ class References:
 
     @property
     def units_per_em(self) -> int:
-        return self.face.units_per_em if self.face else 1000
+        """The font's own grid, subdivided if it is too coarse for traced curves."""
+        units = self.face.units_per_em if self.face else 1000
+        return units * -(-1000 // units)
 
     @cached_property
     def advance(self) -> float:
