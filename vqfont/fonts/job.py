@@ -76,11 +76,11 @@ class FontJob:
         self._trace(0)
         outlines, own = {}, []
         for char in dict.fromkeys(self._asked + BASICS + drawn):
-            if references.has(char):
+            if char.isspace() and char in references.glyphs:  # some fonts draw a mark in their spaces
+                outlines[char] = Outline(advance=references.outline(char).advance)
+            elif references.has(char):
                 outlines[char] = references.outline(char)
                 own.append(char)
-            elif char.isspace() and char in references.glyphs:
-                outlines[char] = Outline(advance=references.outline(char).advance)
             elif is_hanzi(char):
                 outlines |= {char: self._painted[char]} if self._painted.get(char) else {}
             elif (companion := companions.outline(char)) is not None:
