@@ -37,7 +37,8 @@ def rename(font: TTFont, family: str, instance: str | None, notice: str) -> None
         _link_style(font, instance)
     linked = _LINKED[bool(font["head"].macStyle & 1), bool(font["head"].macStyle & 2)]
     # Windows groups at most four styles under name 1, so any other weight becomes a part of that name.
-    weight = "".join(f" {word}" for word in style.split() if word.title() not in {"Regular", *linked.split()})
+    implied = {"Regular", *linked.split(), *linked.replace("Italic", "Oblique").split()}
+    weight = "".join(f" {word}" for word in style.split() if word.title() not in implied)
     plain, regular, families = family_names(family)
     postscript = f"{regular.removesuffix('-Regular')}-{re.sub('[^A-Za-z0-9]', '', style) or 'Regular'}"[:63]
     full = "" if style == "Regular" else f" {style}"
