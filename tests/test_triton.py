@@ -2,11 +2,12 @@ import subprocess
 import sys
 from importlib.util import find_spec
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import torch
 
-from vqfont.structure import structure_attention
+from vqfont.structure import structure_attention, triton_op
 
 pytestmark = pytest.mark.skipif(find_spec("triton") is None, reason="Triton is not installed")
 KERNELS = Path(__file__).parent / "kernels"
@@ -40,3 +41,20 @@ def test_says_what_it_cannot_take(dtype, size, regions, reason):
     x, labels = torch.zeros(1, 1, 4, size, dtype=dtype), torch.zeros(1, 4, dtype=torch.long)
     with pytest.raises(ValueError, match=reason):
         structure_attention(x, x, x, labels, labels, max_key_regions=regions, backend="triton")
+
+
+@pytest.mark.parametrize(
+    ("on_gpu", "dtype", "generation", "compiler", "chosen"),
+    [
+        (True, torch.bfloat16, 9, True, True),
+        (True, torch.float16, 8, True, True),
+        (True, torch.float16, 7, True, False),
+        (True, torch.float32, 9, True, False),
+        (True, torch.bfloat16, 9, False, False),
+        (False, torch.bfloat16, 9, True, False),
+    ],
+)
+def test_where_the_kernels_are_the_default(on_gpu, dtype, generation, compiler, chosen, monkeypatch):
+    monkeypatch.setattr(triton_op, "_CAN_LAUNCH", compiler)
+    monkeypatch.setattr(torch.cuda, "get_device_properties", lambda device: SimpleNamespace(major=generation))
+    assert triton_op.preferred(SimpleNamespace(is_cuda=on_gpu, dtype=dtype, device=0)) == chosen

@@ -44,7 +44,8 @@ def structure_attention(
         max_query_regions: A promise that the labels lie in [0, bound). With both bounds, shapes are static and
             a GPU is never waited for. A broken promise is a ValueError in eager mode on the CPU, and NaN elsewhere.
         max_key_regions: The same for the real keys.
-        backend: "portable" runs on stock attention, and "triton" on our CUDA kernel.
+        backend: "portable" runs on stock attention, and "triton" on our CUDA kernels. "auto" takes the kernels
+            for half precision on a CUDA GPU, where they can run.
 
     Returns:
         (b h n e).
@@ -155,7 +156,7 @@ def _takes_triton(backend: Backend, q: Tensor, k: Tensor, v: Tensor, query_count
         return True
     if backend not in ("auto", "portable"):
         raise ValueError(f"backend must be 'auto', 'portable' or 'triton', got {backend!r}")
-    return False
+    return backend == "auto" and triton_op.preferred(q) and not triton_op.obstacle(q, k, v, query_count, key_count)
 
 
 def _outside(labels: Tensor, bound: int, mask: Tensor | None, side: str) -> Tensor:

@@ -1,6 +1,10 @@
 """The Triton kernels as the torch operator `vqfont::structure_attention`. Triton is imported on the first call."""
 
+import os
+import shutil
+import sysconfig
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -14,7 +18,17 @@ MAX_QUERY_REGIONS = 32
 MAX_KEY_REGIONS = 64
 
 _INSTALLED = find_spec("triton") is not None
+# Triton builds its launcher on first use, with a C compiler and Python's headers.
+_CAN_LAUNCH = bool(os.environ.get("CC") or shutil.which("gcc") or shutil.which("clang"))
+_CAN_LAUNCH &= Path(sysconfig.get_path("include"), "Python.h").exists()
 _OPTIONS = {"num_warps": 4, "enable_fp_fusion": True}
+
+
+def preferred(q: Tensor) -> bool:
+    """Whether to use the kernels unasked: in half precision, where they were timed, on Ampere cards and later."""
+    if not (_CAN_LAUNCH and q.is_cuda and q.dtype != torch.float32) or torch.version.hip:
+        return False
+    return torch.cuda.get_device_properties(q.device).major >= 8
 
 
 def obstacle(q: Tensor, k: Tensor, v: Tensor, query_count: int, key_count: int) -> str | None:
