@@ -199,3 +199,9 @@ def test_bad_pictures_name_their_cause(write, cause, tmp_path):
     write(tmp_path / "永.png")
     with pytest.raises(InputError, match=cause):
         load_references(tmp_path)
+
+
+def test_every_page_of_a_tiff_is_read(tmp_path):
+    with Image.open(Path(__file__).parent / "data" / "sheet-format-1.jpg") as sheet:
+        Image.new("L", (99, 99), 255).save(tmp_path / "scan.tif", save_all=True, append_images=[sheet.convert("L")])
+    assert len(load_references(tmp_path / "scan.tif").chars) > 40

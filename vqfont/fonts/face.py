@@ -243,7 +243,7 @@ def _unwrap(data: bytes, path: Path) -> bytes:
 
     if int.from_bytes(data[16:20], "big") > MAX_FONT_BYTES:
         raise InputError(f"{path} unpacks to over {MAX_FONT_BYTES >> 20} MB, the limit for a font. Subset it first.")
-    font, plain = TTFont(io.BytesIO(data), recalcBBoxes=False), io.BytesIO()
+    font, plain = TTFont(io.BytesIO(data), recalcBBoxes=False, recalcTimestamp=False), io.BytesIO()
     font.flavor = None
     font.save(plain)
     return plain.getvalue()

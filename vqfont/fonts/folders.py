@@ -12,7 +12,7 @@ from vqfont.fonts.characters import is_hanzi
 from vqfont.fonts.face import Face
 from vqfont.fonts.naming import character_named, name_characters
 from vqfont.fonts.outline import Outline
-from vqfont.fonts.pictures import Picture, find_ink, open_picture, trace_ink
+from vqfont.fonts.pictures import Picture, count_pages, find_ink, open_picture, trace_ink
 from vqfont.fonts.placing import Drawing, place
 
 MAX_PICTURES = 30_000
@@ -91,12 +91,18 @@ def _open(path: Path, char: str | None) -> Image.Image | dict[str, np.ndarray]:
     picture = None if path.suffix.lower() == ".pdf" else open_picture(path, str(path))
     if picture and min(picture.size) < _SHEET_SIDE and char and is_hanzi(char):
         return picture
-    from vqfont.fonts.sheet_reading import read_page, read_pdf
+    from vqfont.fonts.sheet_reading import MAX_PAGES, read_page, read_pdf
 
     if picture is None:
         return read_pdf(path)
-    cells = read_page(picture, str(path))
-    return picture if cells is None else cells
+    if (count := count_pages(path)) > MAX_PAGES:
+        raise InputError(f"{path} has {count} pages, and the limit is {MAX_PAGES}. Split it.")
+    pages = [read_page(picture, str(path))]
+    for page in range(1, count):
+        name = f"page {page + 1} of {path}"
+        pages.append(read_page(open_picture(path, name, page), name))
+    sheets = [cells for cells in pages if cells is not None]
+    return {char: ink for cells in sheets for char, ink in cells.items()} if sheets else picture
 
 
 def _drawing(char: str, picture: Image.Image, name: str, content: Face) -> Drawing:

@@ -1,6 +1,8 @@
 """One glyph from one picture, in any format, size, colour and light."""
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 
@@ -20,16 +22,30 @@ _TRACED_SPAN = (100, 200)  # a glyph is traced at its own size, within these bou
 _MIN_CONTRAST = 0.1
 
 
-def open_picture(picture: Picture, name: str) -> Image.Image:
+def open_picture(picture: Picture, name: str, page: int = 0) -> Image.Image:
     """`picture` upright and opaque, as 8-bit grey or RGB. `name` stands for it in messages."""
+    with _reading(name):
+        if isinstance(picture, Image.Image):
+            return _plain(picture, name)
+        if isinstance(picture, np.ndarray):
+            return _plain(_from_array(picture), name)
+        with Image.open(Path(picture)) as opened:
+            if page:
+                opened.seek(page)
+            return _plain(opened, name)
+
+
+def count_pages(path: Path) -> int:
+    """How many pages a TIFF has. The further frames of other formats are previews, layers or animation."""
+    with _reading(str(path)), Image.open(path) as opened:
+        return getattr(opened, "n_frames", 1) if opened.format == "TIFF" else 1
+
+
+@contextmanager
+def _reading(name: str) -> Iterator[None]:
     try:
         with warnings.catch_warnings(action="ignore"):  # Pillow warns of sizes and EXIF faults that are dealt with here
-            if isinstance(picture, Image.Image):
-                return _plain(picture, name)
-            if isinstance(picture, np.ndarray):
-                return _plain(_from_array(picture), name)
-            with Image.open(Path(picture)) as opened:
-                return _plain(opened, name)
+            yield
     except InputError:
         raise
     except Image.DecompressionBombError:
