@@ -70,6 +70,7 @@ def build(kind, style="Light"):
     builder.setupVerticalHeader(ascent=em // 2, descent=-em // 2)
     builder.setupOS2(usWinAscent=em, usWinDescent=em // 4, fsSelection=64)
     builder.setupPost()
+    builder.font.recalcTimestamp, builder.font["head"].modified = False, 3_700_000_000
     builder.addOpenTypeFeatures("feature liga { sub uni0066 uni0069 by f_i; } liga;")
     return builder
 
@@ -84,10 +85,11 @@ def fonts(tmp_path_factory):
     noto, subsetter = TTFont(pylopdf_fonts_zh_cn.serif_path()), subset.Subsetter(subset.Options(name_IDs=["*"]))
     subsetter.populate(text=OLD + " ，")
     subsetter.subset(noto)
+    noto.recalcTimestamp, noto["head"].modified = False, 3_700_000_000
     noto.save(folder / "cid.otf")
 
     for source, flavor in (("glyf.ttf", "woff2"), ("cff.otf", "woff")):
-        font = TTFont(folder / source)
+        font = TTFont(folder / source, recalcTimestamp=False)
         font.flavor = flavor
         font.save(folder / f"web.{flavor}")
 
@@ -132,7 +134,7 @@ def test_missing_and_blank_glyphs_are_added_and_the_old_stay(fonts, tmp_path, na
     old, new = TTFont(fonts / name), TTFont(path)
     assert (coverage.before, coverage.added, coverage.after, coverage.lacking) == (6, BLANK + NEW, 10, "")
     assert str(coverage).startswith("Coverage: 6 of 10 (60.0%) before, 10 of 10 (100.0%) after.")
-    assert (new.sfntVersion, new.flavor) == (old.sfntVersion, None)
+    assert (new.sfntVersion, new.flavor, new["head"].modified) == (old.sfntVersion, None, 3_700_000_000)
     for tag in {"GSUB", "GPOS", "prep"} & set(old.keys()):
         assert new.reader[tag] == old.reader[tag]
     before, after = list(drawings(old)), list(drawings(new))

@@ -23,7 +23,7 @@ class Page:
         def leave(request: gr.Request) -> None:
             tabs.leave(request.session_hash)
 
-        with gr.Blocks(title="vqfont", analytics_enabled=False) as self.blocks:
+        with gr.Blocks(title="vqfont", fill_width=True, analytics_enabled=False) as self.blocks:
             with gr.Row():
                 self.ui.worded(gr.Markdown, "title")
                 self.language = gr.Radio(
@@ -218,7 +218,7 @@ class Page:
         updates = self.ui.translated(tab.language)
         updates[self.draw_char]["value"] = tab.studio.next_to_draw()
         shown = {self.references: tab.references(), self.review: tab.review(), self.download: tab.download()}
-        return updates | shown
+        return updates | shown | {self.build_note: tab.summary()}
 
     def _new_references(self, tab: Tab, *lines: str) -> Updates:
         return {

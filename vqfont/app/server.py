@@ -45,7 +45,6 @@ def serve(pipe: "VQFontPipeline", port: int = 7860) -> None:
             Page(tabs, folder).blocks,
             "",
             theme=gr.themes.Default(primary_hue="blue", font=_FONTS, font_mono=["monospace"]),
-            head='<style>@font-face { font-family: vqfont-fallback; src: url("/fallback.otf") }</style>',
             css_paths=Path(__file__).parent / "style.css",
             max_file_size=MAX_UPLOAD_BYTES,
             footer_links=[],

@@ -38,6 +38,7 @@ class Studio:
     def __init__(self, pipe: "VQFontPipeline", folder: Path) -> None:
         self._untuned, self._folder = pipe, folder / secrets.token_hex(16)
         self._busy, self._stop = threading.Lock(), threading.Event()
+        self._web = False
         self._reset()
 
     def _reset(self) -> None:
@@ -47,7 +48,7 @@ class Studio:
         self.file: Path | None = None  # the built font, as it was last saved
         self.drawn = frozenset[str]()  # the characters in that file
         self.coverage: Coverage | None = None
-        self._family, self._web = "", False
+        self._family = ""
         self._extension: Extension | None = None
         self._instances: dict[Face, str | None] = {}
         self._replaced: dict[str, Picture] = {}
@@ -132,7 +133,7 @@ class Studio:
             for char, picture in self._replaced.items():
                 if char in glyphs.outlines:
                     glyphs.replace(char, picture)
-            self._save(glyphs, family, extension, self._web)
+            self._save(glyphs, family, extension)
 
     def replace(self, char: str, picture: Picture) -> None:
         """Put the user's own glyph in the built font. It is kept through later builds."""
@@ -142,23 +143,23 @@ class Studio:
                 raise InputError(f"{char!r} is not one of the added glyphs, and the old ones are left as they are.")
             glyphs = dataclasses.replace(built, outlines=dict(built.outlines))
             glyphs.replace(char, picture)
-            self._save(glyphs, self._family, self._extension, self._web)
+            self._save(glyphs, self._family, self._extension)
             self._replaced[char] = picture
 
     def choose_format(self, *, web: bool) -> None:
         """Save the font as WOFF2, or as a file to install."""
-        with self._working():
-            if self.glyphs:
-                self._save(self.glyphs, self._family, self._extension, web)
-            self._web = web
+        self._web = web  # a build that is running will save this way too
+        if self.glyphs:
+            with self._working():
+                self._save(self.glyphs, self._family, self._extension)
 
     def review_order(self) -> str:
         """The built characters, doubtful ones first."""
         return distinct(self.glyphs.doubtful + self.glyphs.chars) if self.glyphs else ""
 
-    def _save(self, glyphs: Glyphs, family: str, extension: Extension | None, web: bool) -> None:
+    def _save(self, glyphs: Glyphs, family: str, extension: Extension | None) -> None:
         stem = "".join(char if char.isalnum() or char == "-" else "_" for char in family)
-        path = self._new_path(stem + (".woff2" if web else extension.suffix if extension else ".ttf"))
+        path = self._new_path(stem + (".woff2" if self._web else extension.suffix if extension else ".ttf"))
         if extension:
             coverage = extension.save(glyphs, path)
             drawn = frozenset(coverage.added + (" " if extension.companion else extension.face.chars))

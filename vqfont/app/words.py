@@ -1,10 +1,10 @@
 """Everything that the page says, in English and Simplified Chinese."""
 
 LANGUAGES = ("English", "简体中文")
-SAMPLE = "永和九年，岁在癸丑。"
+SAMPLE = "春眠不觉晓，处处闻啼鸟。"
 PARAGRAPH = (
-    "永和九年，岁在癸丑，暮春之初，会于会稽山阴之兰亭。群贤毕至，少长咸集。"
-    "此地有崇山峻岭，茂林修竹，又有清流激湍，映带左右。\nThe quick brown fox, 0123456789."
+    "白日依山尽，黄河入海流。欲穷千里目，更上一层楼。"
+    "空山新雨后，天气晚来秋。明月松间照，清泉石上流。\nThe quick brown fox, 0123456789."
 )
 
 WORDS = {

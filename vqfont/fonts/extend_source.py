@@ -1,31 +1,30 @@
 """Which face of a font file to extend, at which instance, and its tables as a static font."""
 
+import io
 from pathlib import Path
 
-from fontTools.ttLib import TTFont
+from fontTools.ttLib import TTCollection, TTFont
 
 from vqfont.errors import InputError
-from vqfont.fonts.face import Face, face_count
+from vqfont.fonts.face import Face
 
 _SHOWN = 40  # choices listed in one message
 
 
 def choose_face(path: Path, face: int | str | None, instance: str | None) -> tuple[Face, str | None]:
     """The face, and the style name of its instance if it is variable. Where there is a choice, it must be made."""
-    index = _choose_index(path, face)
-    static = Face(path, index)
-    with _open(path, index) as font:
-        if "fvar" not in font:
-            if instance is not None:
-                raise InputError(f"{path} is not a variable font. Leave out --instance.")
-            return static, None
-        style, location = _choose_instance(font, path, instance)
-    return Face(path, index, location=location), style
+    static = _choose_static(path, face)
+    if "fvar" not in (font := _tables(static)):
+        if instance is not None:
+            raise InputError(f"{path} is not a variable font. Leave out --instance.")
+        return static, None
+    style, location = _choose_instance(font, path, instance)
+    return Face(path, static.index, location=location), style
 
 
 def load_static(face: Face) -> TTFont:
     """The tables of `face`. Those that nobody reads from it are saved again byte for byte."""
-    font = _open(face.path, face.index)
+    font = _tables(face)
     if "fvar" in font:
         from fontTools.varLib.instancer import instantiateVariableFont
 
@@ -39,22 +38,20 @@ def load_static(face: Face) -> TTFont:
     return font
 
 
-def _open(path: Path, index: int) -> TTFont:
-    return TTFont(path, fontNumber=index, recalcBBoxes=False, recalcTimestamp=False)
+def _tables(face: Face) -> TTFont:
+    return TTFont(io.BytesIO(face.data), fontNumber=face.index, recalcBBoxes=False, recalcTimestamp=False)
 
 
-def _choose_index(path: Path, face: int | str | None) -> int:
-    count = face_count(path)
-    if face is None and count == 1:
-        return 0
+def _choose_static(path: Path, face: int | str | None) -> Face:
     if str(face).isdecimal():
-        return int(str(face))
-    names = []
-    for index in range(min(count, _SHOWN)):
-        with _open(path, index) as font:
-            names.append(str(font["name"].getDebugName(4)))
+        return Face(path, int(str(face)))
+    first = Face(path)
+    fonts = TTCollection(io.BytesIO(first.data), lazy=True).fonts if first.data[:4] == b"ttcf" else [_tables(first)]
+    if face is None and len(fonts) == 1:
+        return first
+    names = [str(font["name"].getDebugName(4)) for font in fonts[:_SHOWN]]
     if (wanted := str(face).casefold()) in (folded := [name.casefold() for name in names]):
-        return folded.index(wanted)
+        return Face(path, folded.index(wanted))
     listed = "; ".join(f"{index}: {name}" for index, name in enumerate(names))
     raise InputError(f"Choose a face of {path} with --face, by number or name. It holds {listed}.")
 
