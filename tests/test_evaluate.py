@@ -10,6 +10,7 @@ from vqfont.cli import app
 from vqfont.errors import InputError
 from vqfont.fonts import Glyphs
 from vqfont.fonts.face import built_in_face
+from vqfont.pipelines import build_generator, save_model
 from vqfont.training.evaluate import evaluate
 from vqfont.training.evaluate_metrics import MAX_PSNR, Metrics
 from vqfont.training.splits import REFERENCE, UNSEEN
@@ -71,3 +72,13 @@ def test_the_command_checks_its_input_first(tmp_path):
     ):
         result = CliRunner().invoke(app, ["evaluate", "--model", "never-opened", *map(str, arguments)])
         assert isinstance(result.exception, InputError) and message in str(result.exception)
+
+
+def test_the_command_reports_seen_and_unseen_fonts_apart(tmp_path):
+    save_model(build_generator("tiny"), tmp_path / "model")
+    options = ["--model", tmp_path / "model", "--references", 2, "--count", 2, "-o", tmp_path / "report.json"]
+    result = CliRunner().invoke(app, ["evaluate", *map(str, [SERIF.path, "--seen", built_in_face().path, *options])])
+    assert result.exit_code == 0 and "ocr_accuracy" in result.output
+    report = json.loads((tmp_path / "report.json").read_text(encoding="utf-8"))
+    assert report["seen"]["unchanged"]["l1"] < 1e-3 < report["unseen"]["unchanged"]["l1"]
+    assert "Serif" in report["unseen"]["faces"][0]["name"] and (tmp_path / "report.sheet.png").exists()
