@@ -58,9 +58,10 @@ def blur(pictures: Tensor, sigma: float, sigma_down: float | None = None) -> Ten
 def coverage(field: Tensor) -> Tensor:
     """(b 1 h w) -> the antialiased picture, in [0, 1], of the shape where `field` is positive.
 
-    It is what a font would draw, so a network can't hedge with grey. Gradients are those of a sigmoid.
+    It is what a font would draw, so a network can't hedge with grey. A pixel's distance from the outline is its
+    value over the field's slope towards zero.
     """
-    soft, fixed = field.sigmoid(), F.pad(field.detach(), (1, 1, 1, 1), mode="replicate")
-    across, down = fixed[..., 1:-1, 2:] - fixed[..., 1:-1, :-2], fixed[..., 2:, 1:-1] - fixed[..., :-2, 1:-1]
-    slope = (across**2 + down**2 + 1e-6).sqrt() / 2
-    return (field.detach() / slope + 0.5).clamp(0, 1) + (soft - soft.detach())
+    padded, sign = F.pad(field, (1, 1, 1, 1), mode="replicate"), field.sign()
+    across = torch.maximum(sign * (field - padded[..., 1:-1, 2:]), sign * (field - padded[..., 1:-1, :-2]))
+    down = torch.maximum(sign * (field - padded[..., 2:, 1:-1]), sign * (field - padded[..., :-2, 1:-1]))
+    return (field * (across.relu() ** 2 + down.relu() ** 2 + 0.01).rsqrt() + 0.5).clamp(0, 1)

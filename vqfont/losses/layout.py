@@ -37,11 +37,15 @@ def bending_loss(flow: Tensor) -> Tensor:
 
 
 def flow_loss(predicted: Tensor, true: Tensor, styled: Tensor) -> Tensor:
-    """The mean distance in pixels between two flows (b 2 g g), counted mostly near the ink of `styled` (b 1 s s)."""
+    """The distance in pixels between two flows (b 2 g g), counted mostly near the ink of `styled` (b 1 s s).
+
+    Beyond a few pixels it grows only as a logarithm, so that cursive glyphs don't outweigh the rest.
+    """
     check_shape("true", true, *predicted.shape)
     near = blur(F.avg_pool2d(styled, 4), 1.0)
     near = near / (near.mean((2, 3), keepdim=True) + 1e-3) + 0.1
-    return (near * (spline(predicted - true, near.shape[-1]).square().sum(1, keepdim=True) + 0.05).sqrt()).mean()
+    distance = (spline(predicted - true, near.shape[-1]).square().sum(1, keepdim=True) + 0.05).sqrt()
+    return (near * 3 * torch.log1p(distance / 3)).mean()
 
 
 def texture_loss(made: Sequence[Tensor], real: Sequence[Tensor], sets: int) -> Tensor:

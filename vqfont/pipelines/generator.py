@@ -142,7 +142,8 @@ class FontGenerator(nn.Module):
             flow, layout_features = self.layout(
                 content, memory, _coarser(regions), key_regions, self.layout_style(style)
             )
-            guide = warp(content, flow if true_flow is None else flow.lerp(true_flow, trust[:, None, None, None]))
+            used = flow if true_flow is None else flow.detach().lerp(true_flow, trust[:, None, None, None])
+            guide = warp(content, used)
 
         manner = self.paint_style(torch.cat([style, 2 * trust[:, None] - 1], 1)) if self.paint_style else None
         memory, key_regions = _gather(references.memory, references.regions, picks[:, : self.references])

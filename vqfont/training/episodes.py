@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 import torch
 from torch import Tensor
+from torch.utils._pytree import tree_map
 
 from vqfont.errors import TrainingError
 from vqfont.pipelines.presets import GRID
@@ -32,19 +33,19 @@ class Batch(NamedTuple):
     labels: Tensor  # (b 2): face and character
 
 
-class RawBatch(NamedTuple):
+class Drawn(NamedTuple):
     """A batch as a worker process makes it, with uint8 pictures that are yet to be restyled."""
 
     batch: Batch
     strokes: Strokes
-    seed: int
 
-    def finish(self, device: torch.device, made_up: float) -> Batch:
-        """Move to the device, and there give the share `made_up` of the episodes a made-up style."""
-        batch = Batch(*(tensor.to(device, non_blocking=True) for tensor in self.batch))
-        strokes = Strokes(*(tensor.to(device, non_blocking=True) for tensor in self.strokes))
-        styled = restyle(batch.styled / 255, strokes, torch.Generator(device).manual_seed(self.seed), made_up)
-        return batch._replace(styled=styled, content=batch.content / 255)
+    def to(self, device: torch.device) -> "Drawn":
+        return tree_map(lambda tensor: tensor.to(device, non_blocking=True), self)
+
+    def finish(self, made_up: float) -> Batch:
+        """Give the share `made_up` of the episodes a made-up style, drawn from torch's own random numbers."""
+        styled = restyle(self.batch.styled / 255, self.strokes, made_up)
+        return self.batch._replace(styled=styled, content=self.batch.content / 255)
 
 
 class Kinship:
@@ -112,11 +113,11 @@ class Episodes(torch.utils.data.Dataset):
             weights[[face.family.startswith(prefix) for face in faces[1:]]] *= weight
         self.chances, self.plain_faces = weights / weights.sum(), 1 + np.flatnonzero(rank < 0.5)
 
-    def __getitem__(self, number: int) -> RawBatch:
+    def __getitem__(self, number: int) -> tuple[Drawn, int]:
         rng = np.random.default_rng([self.seed, number])
         parts, strokes = zip(*(self._episode(rng, n * self.size) for n in range(self.episodes)))
         batch = Batch(*map(torch.cat, zip(*parts)))
-        return RawBatch(batch, Strokes(*map(torch.stack, zip(*strokes))), int(rng.integers(2**62)))
+        return Drawn(batch, Strokes(*map(torch.stack, zip(*strokes)))), int(rng.integers(2**62))
 
     def _episode(self, rng: np.random.Generator, first_row: int) -> tuple[Batch, Strokes]:
         face = 1 + rng.choice(len(self.chances), p=self.chances)

@@ -19,10 +19,11 @@ from tqdm import tqdm
 from vqfont.errors import TrainingError
 from vqfont.pipelines.devices import fastest_dtype
 from vqfont.training.checkpoint import Position, load_checkpoint, save_checkpoint
-from vqfont.training.episodes import Episodes
+from vqfont.training.episodes import Drawn, Episodes
 from vqfont.training.muon import muon_and_adam
 from vqfont.training.recipe import Recipe
-from vqfont.training.stages import Stage
+from vqfont.training.replay import Replay
+from vqfont.training.stages import Stage, StepResult
 
 LOG_STEPS = 50
 SAVE_SECONDS = 120
@@ -56,23 +57,34 @@ def run_stage(
     if recipe.compile and plan.name == "generator":  # the quantizer's updates don't compile
         model = torch.compile(model, dynamic=False)
 
+    rates = [optimizer.defaults["lr"] for optimizer in optimizers]
+    replayed = recipe.compile and plan.name == "generator" and device.type == "cuda" and accelerator.num_processes == 1
+    for optimizer in optimizers:  # a recorded step can only read its rate from a tensor
+        optimizer.param_groups[0].update(lr=torch.zeros((), device=device), capturable=device.type == "cuda")
+
+    def step(drawn: Drawn) -> StepResult:
+        terms, pictures = model(drawn.finish(recipe.made_up))
+        accelerator.backward(stage.total(terms))
+        gradient = accelerator.clip_grad_norm_(stage.parameters(), 2.0 if recipe.optimizer == "muon" else math.inf)
+        for optimizer in optimizers:
+            optimizer.step()
+            optimizer.zero_grad()
+        return StepResult({name: term.detach() for name, term in terms.items()} | {"gradient": gradient}, pictures)
+
+    run_step = Replay(step) if replayed else step
     workers = max(0, (os.cpu_count() or 1) // accelerator.num_processes - 3) if device.type == "cuda" else 0
     numbers = count(position.step * accelerator.num_processes + accelerator.process_index, accelerator.num_processes)
     batches = DataLoader(data, None, sampler=numbers, num_workers=min(workers, 16), pin_memory=workers > 0)
     layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}{postfix}"
     bar = tqdm(desc=plan.name, total=1, bar_format=layout, disable=not accelerator.is_main_process, mininterval=2)
     history, saved_at, ticked = list[Tensor](), position.seconds, None
-    for raw in batches:
-        torch.manual_seed(raw.seed)
+    for raw, seed in batches:
+        torch.manual_seed(seed)
         rate = learning_rate(position.step, plan.progress(position), recipe.decay_share)
-        terms, pictures = model(raw.finish(device, recipe.made_up))
-        accelerator.backward(stage.total(terms))
-        gradient = accelerator.clip_grad_norm_(stage.parameters(), 2.0 if recipe.optimizer == "muon" else math.inf)
-        for optimizer in optimizers:
-            optimizer.param_groups[0]["lr"] = rate * optimizer.defaults["lr"]
-            optimizer.step()
-            optimizer.zero_grad()
-        history.append(torch.stack([*terms.values(), gradient]).detach())
+        for optimizer, full in zip(optimizers, rates):
+            optimizer.param_groups[0]["lr"].fill_(rate * full)
+        terms, pictures = run_step(raw.to(device))
+        history.append(torch.stack(list(terms.values())))
 
         now = time.monotonic()
         spent, late = _agree(accelerator, now - (ticked or now), now > deadline)  # the first step's warm-up is free
@@ -80,7 +92,7 @@ def run_stage(
         finished = plan.progress(position) >= 1
         saving = finished or late or position.seconds - saved_at > SAVE_SECONDS
         if saving or position.step % LOG_STEPS == 0:
-            means = dict(zip([*terms, "gradient"], accelerator.reduce(torch.stack(history).mean(0), "mean").tolist()))
+            means = dict(zip(terms, accelerator.reduce(torch.stack(history).mean(0), "mean").tolist()))
             _check_finite(means, plan.name, position.step)
             accelerator.log({f"{plan.name}/{name}": mean for name, mean in means.items()}, position.step)
             bar.set_postfix({"step": str(position.step)} | {k: f"{mean:.3f}" for k, mean in means.items()}, False)

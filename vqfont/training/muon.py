@@ -28,11 +28,13 @@ class Muon(torch.optim.Optimizer):
                     alike[matrix.shape].append(matrix)
             for matrices in alike.values():
                 gradients, state = torch.stack([matrix.grad for matrix in matrices]), self.state[matrices[0]]
-                state["momentum"] = state.get("momentum", gradients).lerp(gradients, 1 - group["momentum"])
+                if not state:
+                    state["momentum"] = gradients.clone()
+                state["momentum"].lerp_(gradients, 1 - group["momentum"])
                 direction = _orthogonalise(gradients.lerp(state["momentum"], group["momentum"]).flatten(2))
                 size = 0.2 * max(direction.shape[1:]) ** 0.5
                 moved = torch.stack(matrices) * (1 - group["lr"] * group["weight_decay"])
-                moved.add_(direction.reshape(moved.shape), alpha=-group["lr"] * size)
+                moved.sub_(direction.reshape(moved.shape).to(moved.dtype) * (group["lr"] * size))
                 torch._foreach_copy_(matrices, moved.unbind())
 
 

@@ -41,9 +41,9 @@ class Recipe:
         default_factory=lambda: {
             "index": 0.03,
             "ink": 1.0,
-            "lpips": 4.0,
+            "lpips": 5.0,
             "texture": 0.4,
-            "flow": 0.1,
+            "flow": 0.4,
             "registration": 1.0,
             "bending": 0.025,
         }

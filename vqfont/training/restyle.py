@@ -61,17 +61,15 @@ def chisel(glyphs: Sequence[list[np.ndarray]], rng: np.random.Generator) -> list
 class _Dice:
     """Random numbers, one per episode, shaped (e 1 1 1) to scale pictures."""
 
-    def __init__(self, episodes: int, generator: torch.Generator, made_up: float) -> None:
-        self.episodes, self.generator = episodes, generator
+    def __init__(self, episodes: int, device: torch.device, made_up: float) -> None:
+        self.episodes, self.device = episodes, device
         self.active = self.uniform() < made_up
 
     def uniform(self, low: float = 0, high: float = 1) -> Tensor:
-        return torch.empty(self.episodes, 1, 1, 1, device=self.generator.device).uniform_(
-            low, high, generator=self.generator
-        )
+        return torch.empty(self.episodes, 1, 1, 1, device=self.device).uniform_(low, high)
 
     def normal(self, *shape: int) -> Tensor:
-        return torch.randn(shape, generator=self.generator, device=self.generator.device)
+        return torch.randn(shape, device=self.device)
 
     def chance(self, share: float) -> Tensor:
         return ((self.uniform() < share) & self.active).float()
@@ -80,10 +78,10 @@ class _Dice:
         return self.chance(share) * self.uniform(low, high)
 
 
-def restyle(pictures: Tensor, strokes: Strokes, generator: torch.Generator, made_up: float) -> Tensor:
+def restyle(pictures: Tensor, strokes: Strokes, made_up: float) -> Tensor:
     """(e g DRAWN_SIZE DRAWN_SIZE) -> (e*g 1 SIZE SIZE), with the share `made_up` of episodes in a new style."""
     if made_up:
-        dice = _Dice(len(pictures), generator, made_up)
+        dice = _Dice(len(pictures), pictures.device, made_up)
         pictures = _finish(_repen(_reshape(pictures, dice), strokes, dice), strokes, dice)
     shrink = F.avg_pool1d(torch.eye(DRAWN_SIZE, device=pictures.device).repeat_interleave(2, 1), 3)
     return (shrink.T @ pictures @ shrink).flatten(0, 1)[:, None].clamp(0, 1)
