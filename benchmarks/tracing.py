@@ -16,6 +16,7 @@ if __name__ == "__main__":
     for face in [*map(Face, sys.argv[1:])] or [built_in_face(), built_in_face(serif=True)]:
         chars = [char for char in charset("common")[::10] if face.has(char)][:128]
         inks = face.draw(chars, face.frame)
+        trace(inks, face.frame)  # the first call also pays for its memory
         start = time.process_time()
         outlines = trace(inks, face.frame)
         size = np.mean([len(outline.glyf(1000)) for outline in outlines])

@@ -4,11 +4,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import ots
 import pytest
 from fontTools import subset
 from fontTools.ttLib import TTFont
 from PIL import Image
 
+from vqfont.cli import DEMO_TEXT
 from vqfont.fonts import Face
 
 SAMPLE = Path(__file__).parents[1] / "vqfont" / "fonts" / "data" / "sample.ttf"
@@ -74,3 +76,9 @@ def test_a_font_is_rebuilt_with_a_new_glyph_without_the_network(tmp_path):
     ink, drawn = made.draw("沐", sample.frame), sample.draw("拓", sample.frame)
     assert ink.sum() / drawn.sum() == pytest.approx(1, abs=0.05)
     assert (tmp_path / "new" / "我的.proof.png").is_file()
+
+
+def test_the_demo_writes_a_sane_font_with_the_shipped_model(tmp_path):
+    subprocess.run([sys.executable, "-m", "vqfont.cli", "demo"], cwd=tmp_path, check=True, capture_output=True)
+    assert ots.sanitize(str(tmp_path / "vqfont-demo.ttf"), capture_output=True).returncode == 0
+    assert all(map(Face(tmp_path / "vqfont-demo.ttf").has, DEMO_TEXT + "Aa1，"))

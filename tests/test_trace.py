@@ -38,6 +38,14 @@ def test_real_glyphs_come_back_true_and_economical(serif):
     assert np.mean([len(outline.glyf(1000)) for outline in outlines]) < 500  # 6 MB for GB2312 allows 800
 
 
+def test_soft_wobbly_glyphs_still_fit_gb2312_in_six_megabytes():
+    inks = built_in_face().draw(charset("gb2312")[700::200], CONTENT_FRAME).astype(float)
+    noise = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=inks.shape), (0, 3, 3))
+    soft = ndimage.gaussian_filter(inks, (0, 1.5, 1.5)) + 15 * noise / noise.std()
+    outlines = trace((3 * soft - 255).clip(0, 255).astype(np.uint8), CONTENT_FRAME)
+    assert np.mean([len(outline.glyf(2048)) for outline in outlines]) < 800
+
+
 @pytest.mark.parametrize("blur", [0, 0.5])
 @pytest.mark.parametrize("offset", [0, 3, 4, 6])
 def test_a_rectangle_is_four_corners_on_level_and_upright_lines(offset, blur):

@@ -14,9 +14,10 @@ from vqfont.fonts.contours import Contours, find_contours, peaks, runs
 from vqfont.fonts.outline import ON, QUADRATIC, SIZE, Frame, Outline
 
 MIN_AREA = 13.0  # px² at 128 px: smaller crumbs and pinholes are dropped
-_TOLERANCE = 0.3  # how far a contour may stray from an edge's chord,
-_TOLERANCE_PER_PX = 0.003  # and how much more for each pixel of length, which irons out wobble in long strokes
-_STRAIGHT = 0.13  # an arc that bulges less is a line
+_TOLERANCE = 0.38  # how far a contour may stray from an edge's chord,
+_TOLERANCE_PER_PX = 0.005  # and how much more for each pixel of length, which irons out wobble in long strokes
+_STRAIGHT = 0.15  # an arc that bulges less is a line
+_TIGHT = 2.4  # a turn is tight for an edge whose half is this many times the turn's reach
 _SNAP = 0.15  # a line is made level or upright if its ends move less
 _CHAMFER = 3.0  # antialiasing cuts a corner off with an edge no longer than this
 
@@ -199,8 +200,8 @@ def _curves(edges: _Edges, corner: np.ndarray) -> tuple[np.ndarray, np.ndarray, 
     # An edge's end is firm at a corner, or at a turn so tight that it leaves the edge's own course alone.
     # Between two loose ends, an edge only lends its middle tangent to one flowing curve.
     reach = _reach(edges, *_vertices(edges, edges.tangent(), edges.tangent()), edges.tangent()[1])
-    firm_start = corner | (radius > 1.45 * np.minimum(reach, 1.5 * radius[before]))
-    firm_end = corner[after] | (radius > 1.45 * np.minimum(reach[after], 1.5 * radius[after]))
+    firm_start = corner | (radius > _TIGHT * np.minimum(reach, 1.5 * radius[before]))
+    firm_end = corner[after] | (radius > _TIGHT * np.minimum(reach[after], 1.5 * radius[after]))
     arrival = edges.tangent(np.where(firm_end, 1.0, -1.0 * firm_start))
     departure = edges.tangent(np.where(firm_start, -1.0, 1.0 * firm_end))
     vertex, turn = _vertices(edges, arrival, departure)
