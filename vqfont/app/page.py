@@ -27,7 +27,13 @@ class Page:
             with gr.Row():
                 self.ui.worded(gr.Markdown, "title")
                 self.language = gr.Radio(
-                    LANGUAGES, value=LANGUAGES[0], show_label=False, container=False, scale=0, min_width=240
+                    LANGUAGES,
+                    value=LANGUAGES[0],
+                    show_label=False,
+                    container=False,
+                    elem_id="language",
+                    scale=0,
+                    min_width=240,
                 )
             steps = self._references, self._preview, self._build, self._review, self._download
             for name, step in zip(("references", "preview", "build", "review", "download"), steps):
