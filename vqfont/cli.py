@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -283,6 +284,10 @@ def paint(
 
     for line in references.skipped:
         print(line, file=sys.stderr)
+    tune = bool(tune or tune_seconds or save_model)
+    sharded = "LOCAL_RANK" in os.environ and int(os.environ.get("WORLD_SIZE", 1)) > 1  # under `accelerate launch`
+    if sharded and tune:
+        raise InputError("Tuning runs in one process. Tune with --save-model first, then launch with --model.")
     if save_model:
         check_output(save_model, folder=True)
     with FontJob(chars, references) as job:
@@ -297,8 +302,14 @@ def paint(
 
     gc.freeze()
     gc.enable()
+    leader = True
+    if sharded:
+        from accelerate import PartialState
+
+        state = PartialState(cpu=device == "cpu")
+        leader, device = state.is_main_process, str(state.device)
     pipe = VQFontPipeline.from_pretrained(model, device=device)
-    if tune or tune_seconds or save_model:
+    if tune:
         with progress_bar("Tuning") as progress:
             tuned = pipe.tune(references, progress=progress, seconds=tune_seconds or TUNE_SECONDS)
         if tuned is pipe:
@@ -307,7 +318,10 @@ def paint(
     if save_model:
         pipe.save_pretrained(save_model)
     with progress_bar("Generating") as progress:
-        return pipe(chars, references=references, content_font=references.content, progress=progress)
+        glyphs = pipe(chars, references=references, progress=progress, sharded=sharded)
+    if not leader:  # only the first process writes
+        raise typer.Exit
+    return glyphs
 
 
 def report(glyphs: "Glyphs") -> None:

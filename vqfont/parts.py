@@ -71,11 +71,25 @@ def _describe(module: nn.Module) -> dict[str, Any]:
     parts = {name: children[name] for name, value in arguments.items() if value is None and name in children}
     return {
         "type": kind,
-        "arguments": {name: value for name, value in arguments.items() if name not in parts},
+        "arguments": {name: _current(module, name, value) for name, value in arguments.items() if name not in parts},
         "parts": {name: _describe(part) for name, part in parts.items()},
     }
 
 
+def _current(module: nn.Module, name: str, given: object) -> object:
+    """A number or flag that the module keeps under its argument's name may have been set since."""
+    now = getattr(module, name, given)
+    return now if isinstance(given, int | float) and isinstance(now, int | float) else given
+
+
 def _outline(module: nn.Module) -> dict[str, object]:
-    kinds = {name: (type(child).__name__, child.extra_repr()) for name, child in module.named_modules()}
+    kinds = {
+        name: (type(child).__name__, child.extra_repr(), _settings(child)) for name, child in module.named_modules()
+    }
     return {**kinds, **{name: tensor.shape for name, tensor in module.state_dict().items()}}
+
+
+def _settings(module: nn.Module) -> dict[str, object]:
+    """The plain settings of one of our own blocks. Other libraries keep running state in such attributes."""
+    settings = vars(module).items() if type(module).__module__.startswith("vqfont.") else ()
+    return {k: v for k, v in settings if isinstance(v, int | float | str) and k not in ("training", "frozen")}

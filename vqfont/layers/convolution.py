@@ -128,6 +128,7 @@ class Decoder(nn.Module):
         features = self.entry(codes)
         for layer in self.layers:
             if waiting and waiting[0].shape[2:] == features.shape[2:]:
+                check_shape("a hint", waiting[0], *features.shape)
                 features = features + waiting.pop(0)
             features = layer(features)
         if waiting:
@@ -149,4 +150,6 @@ class DecoderHints(nn.Module):
         """(b dim h w), (b 1 H W) -> [(b widths[0] h w), (b widths[1] H/patch W/patch)]."""
         check_shape("features", features, "b", self.dim, "h", "w")
         check_shape("content", content, len(features), 1, "H", "W")
+        if content.shape[2] % self.fine.patch or content.shape[3] % self.fine.patch:
+            raise ValueError(f"height and width must be multiples of {self.fine.patch}, got {tuple(content.shape)}")
         return [self.coarse(features), self.fine(content)]

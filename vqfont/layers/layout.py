@@ -19,6 +19,7 @@ FLOW_UNIT = 4.0  # pixels of flow for one unit of a network's input or output
 
 
 def _halve(pictures: Tensor) -> Tensor:
+    check_shape("pictures", pictures, "b", 1, "s", pictures.shape[-1])
     return F.avg_pool2d(pictures, 2)
 
 

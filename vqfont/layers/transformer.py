@@ -62,6 +62,7 @@ class FeedForward(nn.Module):
         """(b n d), (b style_dim) -> (b n d)."""
         normed = self.norm(tokens + to_tokens(self.neighbours(to_grid(tokens))) if self.neighbours else tokens)
         if self.modulation and style is not None:
+            check_shape("style", style, len(tokens), self.modulation.in_features)
             scale, shift = self.modulation(style)[:, None].chunk(2, dim=-1)
             normed = torch.addcmul(shift, normed, 1 + scale)
         return tokens + self.mlp(normed)

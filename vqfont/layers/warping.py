@@ -38,8 +38,8 @@ def sample(pictures: Tensor, places: Tensor) -> Tensor:
 
 def warp(pictures: Tensor, flow: Tensor, *, unit: int = 128) -> Tensor:
     """Deform (b c s s) pictures by a flow that counts `unit` pixels to the picture's side."""
-    check_shape("flow", flow, "b", 2, "g", flow.shape[-1])
-    check_shape("pictures", pictures, len(flow), "c", "s", pictures.shape[-1])
+    check_shape("flow", flow, "b", 2, flow.shape[-1], flow.shape[-1])
+    check_shape("pictures", pictures, len(flow), "c", pictures.shape[-1], pictures.shape[-1])
     size, flow = pictures.shape[-1], flow.to(torch.promote_types(flow.dtype, torch.float32))
     return sample(pictures, pixel_grid(size, flow) + spline(flow, size) * (2 / unit)).to(pictures.dtype)
 
@@ -61,6 +61,7 @@ def coverage(field: Tensor) -> Tensor:
     It is what a font would draw, so a network can't hedge with grey. A pixel's distance from the outline is its
     value over the field's slope towards zero.
     """
+    check_shape("field", field, "b", 1, "h", "w")
     padded, sign = F.pad(field, (1, 1, 1, 1), mode="replicate"), field.sign()
     across = torch.maximum(sign * (field - padded[..., 1:-1, 2:]), sign * (field - padded[..., 1:-1, :-2]))
     down = torch.maximum(sign * (field - padded[..., 2:, 1:-1]), sign * (field - padded[..., :-2, 1:-1]))

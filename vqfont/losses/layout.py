@@ -42,6 +42,7 @@ def flow_loss(predicted: Tensor, true: Tensor, styled: Tensor) -> Tensor:
     Beyond a few pixels it grows only as a logarithm, so that cursive glyphs don't outweigh the rest.
     """
     check_shape("true", true, *predicted.shape)
+    check_shape("styled", styled, len(true), 1, "s", styled.shape[-1])
     near = blur(F.avg_pool2d(styled, 4), 1.0)
     near = near / (near.mean((2, 3), keepdim=True) + 1e-3) + 0.1
     distance = (spline(predicted - true, near.shape[-1]).square().sum(1, keepdim=True) + 0.05).sqrt()
@@ -53,5 +54,8 @@ def texture_loss(made: Sequence[Tensor], real: Sequence[Tensor], sets: int) -> T
 
     Each feature map is (b c h w), and the batch is `sets` equal runs of glyphs, each in one style.
     """
-    gaps = torch.cat([(a - b).mean((2, 3)) for a, b in zip(made, real, strict=True)], 1)
+    for a, b in zip(made, real, strict=True):
+        check_shape("made", a, "b", "c", "h", "w")
+        check_shape("real", b, *a.shape)
+    gaps = torch.cat([(a - b).mean((2, 3)) for a, b in zip(made, real)], 1)
     return (gaps.unflatten(0, (sets, -1)).mean(1).square().sum(1) + 1e-8).sqrt().mean()

@@ -132,6 +132,7 @@ class FontGenerator(nn.Module):
             true_flow: (b 2 s/8 s/8), in training.
         """
         check_shape("content", content, "b", 1, "s", "s")
+        check_shape("regions", regions, len(content), "n")
         check_shape("picks", picks, len(content), "k")
         check_shape("style", style, len(content), self.style_dim)
         trust = content.new_full((len(content),), self.trust) if trust is None else trust

@@ -161,7 +161,7 @@ class Episodes(torch.utils.data.Dataset):
         chars = np.flatnonzero(self.glyph_of[face] >= 0)
         chars = chars[:: max(1, len(chars) // 16)]
         pair = [
-            [cv2.resize(self._draw(f, c), (32, 32), interpolation=cv2.INTER_AREA) for c in chars] for f in (face, 0)
+            [cv2.resize(self._draw(f, int(c)), (32, 32), interpolation=cv2.INTER_AREA) for c in chars] for f in (face, 0)
         ]
         return float(np.corrcoef(np.reshape(pair, (2, -1)))[0, 1])
 

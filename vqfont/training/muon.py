@@ -52,7 +52,8 @@ def _orthogonalise(matrices: Tensor) -> Tensor:
 
 def muon_and_adam(model: nn.Module, *, lr: float, weight_decay: float) -> list[torch.optim.Optimizer]:
     """Muon for a model's trainable weight matrices, and AdamW for its vectors, positions and narrow ends."""
-    matrices, others = [], []
+    matrices: list[Tensor] = []
+    others: list[Tensor] = []
     for name, parameter in model.named_parameters():
         if parameter.requires_grad:
             wide = name.endswith("weight") and parameter.ndim > 1 and min(len(parameter), parameter[0].numel()) >= 16

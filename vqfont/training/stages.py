@@ -13,7 +13,7 @@ from vqfont.losses.layout import bending_loss, flow_loss, registration_loss, tex
 from vqfont.losses.objectives import GeneratorObjective, TokenizerObjective
 from vqfont.losses.perceptual import LPIPSLoss, PerceptualLoss
 from vqfont.pipelines.devices import autocast
-from vqfont.pipelines.generator import FontGenerator
+from vqfont.pipelines.generator import EncodedReferences, FontGenerator, Painting
 from vqfont.quant import VQGANTokenizer
 from vqfont.training.episodes import Batch
 from vqfont.training.recipe import Recipe
@@ -110,7 +110,18 @@ class GeneratorStage(Stage):
             flows = generator.layout.registration(content, styled) if generator.layout else None
             flow = None if flows is None else flows[-1].detach()
             references = generator.encode(styled, content, batch.regions, flow)
-            style = (batch.mix @ references.summary.unflatten(0, batch.mix.shape[:2])).flatten(0, 1)
+        terms, made = self.paint(batch, references, flow)
+        if flows is not None:
+            terms["registration"], terms["bending"] = registration_loss(content, styled, flows), bending_loss(flows)
+        return StepResult(terms, (styled[batch.picks[:, 0]], made.guide.detach(), made.ink.detach(), styled))
+
+    def paint(
+        self, batch: Batch, references: EncodedReferences, flow: Tensor | None
+    ) -> tuple[dict[str, Tensor], Painting]:
+        """The terms on painting the batch from these references, which its `picks` and `mix` refer to."""
+        generator, styled, content = self.generator, batch.styled, batch.content
+        with autocast(styled.device, self.dtype):
+            style = (batch.mix @ references.summary.unflatten(0, (len(batch.mix), -1))).flatten(0, 1)
             made = generator(content, batch.regions, references, batch.picks, style, batch.trust, flow)
 
             self_logits = None
@@ -131,11 +142,9 @@ class GeneratorStage(Stage):
         # Where the layout is a guess, a loss on pixels would mostly teach the network to drop uncertain strokes.
         errors = F.binary_cross_entropy_with_logits(made.field, styled, reduction="none").mean((1, 2, 3))
         terms["ink"] = (errors * (0.25 + 0.75 * batch.trust)).mean() if generator.layout else errors.mean()
-        if flows is not None and made.flow is not None:
-            terms["flow"] = flow_loss(made.flow, flows[-1].detach(), styled)
-            if flows.requires_grad:
-                terms["registration"], terms["bending"] = registration_loss(content, styled, flows), bending_loss(flows)
-        return StepResult(terms, (styled[batch.picks[:, 0]], made.guide.detach(), made.ink.detach(), styled))
+        if flow is not None and made.flow is not None:
+            terms["flow"] = flow_loss(made.flow, flow, styled)
+        return terms, made
 
 
 def start_from(generator: FontGenerator, tokenizer: VQGANTokenizer) -> None:

@@ -50,10 +50,10 @@ def train(
     """
     deadline, fonts, out, recipe = time.monotonic() + 60 * stop_after, Path(fonts), Path(out), recipe or Recipe()
     cv2.setNumThreads(0)  # its thread pool does not survive the fork into data workers
-    torch.manual_seed(recipe.seed)
-    tokenizer, generator = _models(recipe, Path(init) if init else None)
     handlers = [DistributedDataParallelKwargs(find_unused_parameters=True, broadcast_buffers=False)]
     accelerator = Accelerator(log_with="tensorboard", project_dir=out, kwargs_handlers=handlers, mixed_precision="no")
+    torch.manual_seed(recipe.seed)
+    tokenizer, generator = _models(recipe, Path(init) if init else None)  # after the processes have met, to share codes
     with accelerator.main_process_first():
         if fonts.is_file():
             faces = read_pack(fonts)
