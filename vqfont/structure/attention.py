@@ -60,7 +60,9 @@ def structure_attention(
     outside = _outside(query_index, query_count, None, "query") | _outside(key_index, key_count, key_mask, "key")
     key_mask = _unless_full(key_mask)
     queries, keys = Regions.of(query_index, query_count), Regions.of(key_index, key_count, key_mask)
-    out = widened_attention(q, k, v, Widening(queries, keys, key_mask, scale))
+    out = widened_attention(
+        q, blank(k, key_mask), blank(v, key_mask), Widening(queries, keys, key_mask is not None, scale)
+    )
     return out if is_eager_cpu(q) else out.masked_fill(outside[:, None, None, None], torch.nan)
 
 

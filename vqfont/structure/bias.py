@@ -34,8 +34,15 @@ class Regions:
         index = index.clamp(0, bound - 1)
         return cls(index, bound) if mask is None else cls(torch.where(mask, index, bound), bound + 1)
 
-    def __getitem__(self, items: slice) -> "Regions":
-        return Regions(self.index[items], self.count)
+    def sizes(self, dtype: torch.dtype) -> Tensor:
+        """(b 1 count 1). An empty region counts as one token, so that it can be divided by."""
+        ones = torch.ones_like(self.index)
+        return (
+            ones.new_zeros(ones.shape[0], self.count)
+            .scatter_add(1, self.index, ones)
+            .clamp(min=1)
+            .to(dtype)[:, None, :, None]
+        )
 
     def one_hot(self, dtype: torch.dtype) -> Tensor:
         """(b t count)."""
@@ -51,10 +58,9 @@ class Regions:
             if x.stride(1) != d * x.stride(3):  # the heads can't be joined without a copy
                 return weights[:, None] @ x
             return (weights @ x.transpose(1, 2).flatten(2)).unflatten(2, (h, d)).transpose(1, 2)
-        sizes = x.new_zeros(b, self.count, dtype=wide).scatter_add(1, self.index, x.new_ones(b, t, dtype=wide))
         index = self.index[:, None, :, None].expand(b, h, t, d)
         sums = x.new_zeros(b, h, self.count, d, dtype=wide).scatter_add(2, index, x.to(wide))
-        return (sums / sizes.clamp(min=1)[:, None, :, None]).to(x.dtype)
+        return (sums / self.sizes(wide)).to(x.dtype)
 
     def spread(self, rows: Tensor) -> Tensor:
         """(b h count d) -> (b h t d): each token gets its region's row."""

@@ -6,16 +6,18 @@ heads is Eq. 10. In eager mode on the CPU the batch goes through in slices, so t
 Axes: b batch, h heads, n queries, m keys, d head size, e value size, w widened size.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from vqfont.structure.bias import Regions, bias_table, blank, is_eager_cpu
+from vqfont.structure.bias import Regions, bias_table, is_eager_cpu
+
+T = TypeVar("T")
 
 # Elements of q, k and v in one slice of the batch, and scores in one bfloat16 block. Both fit a last-level cache.
 _SLICE = 2**21
@@ -28,16 +30,16 @@ _flash_backward = torch.ops.aten._scaled_dot_product_flash_attention_for_cpu_bac
 
 @dataclass(frozen=True)
 class Widening:
-    """All that the widening of q, k and v depends on besides themselves."""
+    """All that the widening of q and k depends on besides themselves. Padded keys are zeros, in the last region."""
 
     queries: Regions
     keys: Regions
-    key_mask: Tensor | None
+    padded: bool
     scale: float
 
-    def __getitem__(self, items: slice) -> "Widening":
-        mask = None if self.key_mask is None else self.key_mask[items]
-        return replace(self, queries=self.queries[items], keys=self.keys[items], key_mask=mask)
+    def sides(self, of_queries: T, of_keys: T) -> tuple[T, T]:
+        """Put first what belongs to the side with fewer regions, which gets the one-hots. Done twice, it is undone."""
+        return (of_queries, of_keys) if self.queries.count <= self.keys.count else (of_keys, of_queries)
 
     def width(self, q: Tensor, v: Tensor) -> int:
         """Flash kernels want one size for q, k and v, in whole 16-byte words."""
@@ -45,32 +47,34 @@ class Widening:
         return width + -width % (4 if q.is_cpu and q.dtype.itemsize > 2 else 8)
 
     def extras(self, q: Tensor, k: Tensor, width: int) -> tuple[Tensor, Tensor]:
-        """The channels to append to q and k, (b h n w-d) and (b h m w-d). Padded keys must be blank."""
+        """The channels to append to q and k, (b h n w-d) and (b h m w-d)."""
         _, h, _, d = q.shape
-        table = bias_table(q, k, self.queries, self.keys, self.scale, padded=self.key_mask is not None)
+        few, many = self.sides(self.queries, self.keys)
+        table = bias_table(q, k, self.queries, self.keys, self.scale, padded=self.padded)
+        one_hots = Regions(few.index, width - d).one_hot(q.dtype)[:, None].expand(-1, h, -1, -1)
+        return self.sides(one_hots, many.spread(_pad(self.sides(table, table.mT)[1], width - d)))
 
-        def pair(few: Regions, many: Regions, rows: Tensor) -> tuple[Tensor, Tensor]:
-            one_hot = Regions(few.index, width - d).one_hot(q.dtype)
-            return one_hot[:, None].expand(-1, h, -1, -1), many.spread(_pad(rows, width - d))
-
-        if self.queries.count <= self.keys.count:
-            return pair(self.queries, self.keys, table.mT)
-        k_extra, q_extra = pair(self.keys, self.queries, table)
-        return q_extra, k_extra
+    def add_gradients(self, q: Tensor, k: Tensor, dbiases: Tensor, dq: Tensor, dk: Tensor) -> None:
+        """Add to contiguous dq and dk what comes back through `extras`. Autograd does this more slowly."""
+        (few, x, dx), (many, y, dy) = self.sides((self.queries, q, dq), (self.keys, k, dk))
+        shares = many.spread(many.mean(dbiases[..., : few.count]))
+        dy.flatten(0, 1).baddbmm_(shares.flatten(0, 1), few.mean(x).flatten(0, 1))
+        dx += few.spread((shares.mT @ y / few.sizes(torch.float32)).to(x.dtype))
 
 
 def widened_attention(q: Tensor, k: Tensor, v: Tensor, widening: Widening) -> Tensor:
     """Eq. 10, (b h n e)."""
-    if is_eager_cpu(q) and len(q) > _slice_size(q, k, v):
-        if _needs_gradient(q, k, v):
-            return _SlicedFlash.apply(q, k, v, widening)
-        out = _empty_output(q, v)
-        for items, wide, _, _ in _widened_slices(q, k, v, widening):
-            out[items] = stock_attention(*wide, widening.scale)[..., : v.shape[-1]]
-        return out
-    k, v, width = blank(k, widening.key_mask), blank(v, widening.key_mask), widening.width(q, v)
-    wide_q, wide_k = (torch.cat(pair, dim=-1) for pair in zip((q, k), widening.extras(q, k, width)))
-    return stock_attention(wide_q, wide_k, _pad(v, width), widening.scale)[..., : v.shape[-1]]
+    sliced, width = is_eager_cpu(q) and len(q) > _slice_size(q, k, v), widening.width(q, v)
+    if sliced and _needs_gradient(q, k, v):
+        return _SlicedFlash.apply(q, k, v, widening)
+    extras = widening.extras(q, k, width)
+    if not sliced:
+        wide_q, wide_k = (torch.cat(pair, dim=-1) for pair in zip((q, k), extras))
+        return stock_attention(wide_q, wide_k, _pad(v, width), widening.scale)[..., : v.shape[-1]]
+    out = _empty_output(q, v)
+    for items, wide in _widened_slices(q, k, v, extras):
+        out[items] = stock_attention(*wide, widening.scale)[..., : v.shape[-1]]
+    return out
 
 
 def stock_attention(q: Tensor, k: Tensor, v: Tensor, scale: float) -> Tensor:
@@ -99,55 +103,45 @@ class _SlicedFlash(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, q: Tensor, k: Tensor, v: Tensor, widening: Widening) -> Tensor:
-        out, log_totals = _empty_output(q, v), []
-        for items, wide, _, _ in _widened_slices(q, k, v, widening):
+        out, log_totals, extras = _empty_output(q, v), [], widening.extras(q, k, widening.width(q, v))
+        for items, wide in _widened_slices(q, k, v, extras):
             wide_out, log_total = _flash(*wide, scale=widening.scale)
             out[items] = wide_out[..., : v.shape[-1]]
             log_totals.append(log_total)
-        ctx.save_for_backward(q, k, v, out, torch.cat(log_totals))
+        ctx.save_for_backward(q, k, v, out, torch.cat(log_totals), *extras)
         ctx.widening = widening
         return out
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, dout: Tensor) -> tuple[Tensor | None, ...]:
-        q, k, v, out, log_totals = ctx.saved_tensors
-        dq, dk, dv = (torch.empty_like(x) for x in (q, k, v))
-        d, width, scale = q.shape[-1], ctx.widening.width(q, v), ctx.widening.scale
-        for items, wide, leaves, extras in _widened_slices(q, k, v, ctx.widening, track=True):
+        q, k, v, out, log_totals, *extras = ctx.saved_tensors
+        widening, d = ctx.widening, q.shape[-1]
+        dq, dk, dv, dbiases = (x.new_empty(x.shape) for x in (q, k, v, widening.sides(*extras)[1]))
+        for items, wide in _widened_slices(q, k, v, extras):
+            wide_dout, wide_out = (_pad(x[items], widening.width(q, v)) for x in (dout, out))
             wide_dq, wide_dk, wide_dv = _flash_backward(
-                _pad(dout[items], width), *wide, _pad(out[items], width), log_totals[items], 0.0, False, scale=scale
+                wide_dout, *wide, wide_out, log_totals[items], 0.0, False, scale=widening.scale
             )
-            side = 0 if extras[0].requires_grad else 1  # the other is the one-hot
-            pooled_dq, pooled_dk = torch.autograd.grad(extras[side], leaves, (wide_dq, wide_dk)[side][..., d:])
-            torch.add(wide_dq[..., :d], pooled_dq, out=dq[items])
-            torch.add(wide_dk[..., :d], pooled_dk, out=dk[items])
-            dv[items] = blank(wide_dv[..., : v.shape[-1]], ctx.widening[items].key_mask)
+            dq[items], dk[items], dv[items] = wide_dq[..., :d], wide_dk[..., :d], wide_dv[..., : v.shape[-1]]
+            dbiases[items] = widening.sides(wide_dq, wide_dk)[1][..., d:]
+        widening.add_gradients(q, k, dbiases, dq, dk)
         return dq, dk, dv, None
 
 
 def _widened_slices(
-    q: Tensor, k: Tensor, v: Tensor, widening: Widening, *, track: bool = False
-) -> Iterator[tuple[slice, list[Tensor], list[Tensor], tuple[Tensor, Tensor]]]:
-    """Each slice of the batch with its widened q, k and v, which overwrite those of the slice before.
-
-    Then come its q and k, and the channels appended to them, which are differentiable if `track`.
-    """
-    step, width = _slice_size(q, k, v), widening.width(q, v)
-    buffers = [x.new_zeros(step, *x.shape[1:3], width) for x in (q, k, v)]
+    q: Tensor, k: Tensor, v: Tensor, extras: Sequence[Tensor]
+) -> Iterator[tuple[slice, tuple[Tensor, Tensor, Tensor]]]:
+    """Each slice of the batch with its widened q, k and v, which overwrite those of the slice before."""
+    step, d = _slice_size(q, k, v), q.shape[-1]
+    buffers = [x.new_zeros(step, *x.shape[1:3], d + extras[0].shape[-1]) for x in (q, k, v)]
     for first in range(0, len(q), step):
         items = slice(first, first + step)
-        part = widening[items]
-        narrow = q[items], blank(k[items], part.key_mask), blank(v[items], part.key_mask)
-        wide = [buffer[: len(x)] for buffer, x in zip(buffers, narrow)]
-        for buffer, x in zip(wide, narrow):
-            buffer[..., : x.shape[-1]] = x
-        leaves = [x.detach().requires_grad_(track) for x in narrow[:2]]
-        with torch.set_grad_enabled(track):
-            extras = part.extras(leaves[0], leaves[1], width)
-        for buffer, extra in zip(wide, extras):
-            buffer[..., q.shape[-1] :] = extra
-        yield items, wide, leaves, extras
+        wide_q, wide_k, wide_v = (buffer[: len(q) - first] for buffer in buffers)
+        wide_q[..., :d], wide_q[..., d:] = q[items], extras[0][items]
+        wide_k[..., :d], wide_k[..., d:] = k[items], extras[1][items]
+        wide_v[..., : v.shape[-1]] = v[items]
+        yield items, (wide_q, wide_k, wide_v)
 
 
 def _slice_size(q: Tensor, k: Tensor, v: Tensor) -> int:
