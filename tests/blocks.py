@@ -196,7 +196,7 @@ def warp(s):
 
 @case
 def coverage(s):
-    return Case(layers.coverage, [torch.randn(s.b, 1, s.h, s.w)], [(s.b, 1, s.h, s.w)], smooth=0)
+    return Case(layers.coverage, [torch.randn(s.b, 1, s.h, s.w)], [(s.b, 1, s.h, s.w)], fixed=[(0, 1)])
 
 
 @case
@@ -262,7 +262,7 @@ def FontGenerator(s):
     labels = torch.randint(3, (2, s.b, grid**2))
     shapes = [(s.b, grid**2, 64), content.shape, content.shape]
     inputs = content, labels[0], styled, drawn, labels[1]
-    return Case(generator, inputs, shapes, call=paint, smooth=2, fixed=[(0, 1), (1, 1), (2, 1), (4, 1)], jumps=True)
+    return Case(generator, inputs, shapes, call=paint, fixed=[(0, 1), (1, 1), (2, 1), (4, 1)], jumps=True)
 
 
 # Losses. Their real weights are tested in test_losses.py.
