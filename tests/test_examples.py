@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 import torch
 from fontTools.ttLib import TTFont
+from PIL import Image
 
 from vqfont.fonts.face import CONTENT_FRAME, built_in_face
 
@@ -34,3 +35,17 @@ def test_swap_parts(tmp_path, capsys):
     references = {"沐": 255 - built_in_face(serif=True).draw("沐", CONTENT_FRAME)[0]}
     (first,), (second,) = (pipe("永", references=references).images for pipe in (trained, loaded))
     assert first == second and first.getextrema() == (0, 255)
+
+
+def test_foreign_transformer():
+    (plain,), (ssem,) = example("foreign_transformer")(steps=400, seeds=1).values()
+    assert min(plain, ssem) > 0.78  # copying the input gives 0.76
+    assert ssem != plain
+
+
+def test_attention_maps(tmp_path):
+    shares = example("attention_maps")(tmp_path / "maps.png")
+    assert shares.shape == (4, 2) and ((shares > 0) & (shares < 1)).all()
+    assert not torch.allclose(shares[:, 0], shares[:, 1])
+    with Image.open(tmp_path / "maps.png") as picture:
+        assert picture.convert("L").getextrema() == (0, 255)
