@@ -16,7 +16,8 @@ from vqfont.layers.shapes import check_shape
 FAULTS = ("lost", "broken", "extra")
 
 _FAR = 24.0  # pixels; distances are cut off here, so that a blank picture has a finite measure
-_LEAST_SPREAD = (0.5, 1.0, 0.5)
+# Real glyphs differ from their guides by regional forms too, which generated ones don't, so the spread is capped.
+_LEAST_SPREAD, _MOST_SPREAD = (1.0, 1.3, 1.0), 1.5
 _CORE = np.ones((3, 3), np.uint8)
 
 
@@ -63,7 +64,7 @@ class StrokeCheck:
 
     usual: Tensor  # (3): the median of each fault's size in this face
     spread: Tensor  # (3)
-    threshold: float = 3.0
+    threshold: float = 2.5
 
     @classmethod
     def calibrate(cls, pictures: Tensor, guides: Tensor) -> "StrokeCheck":
@@ -71,7 +72,7 @@ class StrokeCheck:
         if not len(pictures):
             raise ValueError("calibrating needs at least one glyph")
         usual, high = measure_faults(pictures, guides).quantile(torch.tensor([0.5, 0.84]), dim=0)
-        return cls(usual, torch.maximum(high - usual, torch.tensor(_LEAST_SPREAD)))
+        return cls(usual, (high - usual).clamp(max=_MOST_SPREAD).maximum(torch.tensor(_LEAST_SPREAD)))
 
     def __call__(self, pictures: Tensor, guides: Tensor) -> Tensor:
         """Two batches (b 1 128 128) -> (b), on the CPU: by how many spreads the worst fault exceeds the usual."""
