@@ -27,19 +27,26 @@ CASES = {
 
 
 @pytest.fixture(autouse=True)
-def bfloat16_in_the_interpreter(monkeypatch):
-    """The interpreter keeps bfloat16 as raw bits, and would multiply those as integers."""
-    if DEVICE == "cpu":
-        import triton.language as tl
-        from triton.runtime.interpreter import InterpreterBuilder, TensorHandle
+def mended_interpreter(monkeypatch):
+    """It would multiply bfloat16's raw bits as integers, and Triton 3.6's can't loop to an argument under NumPy 2.4."""
+    if DEVICE != "cpu":
+        return
+    import triton.language as tl
+    from triton.runtime.interpreter import InterpreterBuilder, TensorHandle
 
-        def widen(x):
-            if x.dtype != tl.bfloat16:
-                return x
-            return TensorHandle((x.data.astype("uint32") << 16).view("float32"), tl.float32)
+    from vqfont.structure import triton_kernels
 
-        dot = InterpreterBuilder.create_dot
-        monkeypatch.setattr(InterpreterBuilder, "create_dot", lambda s, a, b, *rest: dot(s, widen(a), widen(b), *rest))
+    def widen(x):
+        if x.dtype != tl.bfloat16:
+            return x
+        return TensorHandle((x.data.astype("uint32") << 16).view("float32"), tl.float32)
+
+    def loop(start, stop, step):
+        return range(start, stop.handle.data.item(), step)
+
+    dot = InterpreterBuilder.create_dot
+    monkeypatch.setattr(InterpreterBuilder, "create_dot", lambda s, a, b, *rest: dot(s, widen(a), widen(b), *rest))
+    monkeypatch.setattr(triton_kernels, "range", loop, raising=False)
 
 
 def problem(case, dtype):
