@@ -49,3 +49,8 @@ def test_attention_maps(tmp_path):
     assert not torch.allclose(shares[:, 0], shares[:, 1])
     with Image.open(tmp_path / "maps.png") as picture:
         assert picture.convert("L").getextrema() == (0, 255)
+
+
+def test_train_own_fonts(tmp_path):
+    font = example("train_own_fonts")(out=tmp_path, steps=60)
+    assert set(map(ord, "永和九年")) <= TTFont(font).getBestCmap().keys()

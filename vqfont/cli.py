@@ -241,10 +241,12 @@ def train(
     if not fonts.is_file():
         font_files(fonts)
     try:
+        from vqfont.pipelines.devices import keep_freed_memory
         from vqfont.training.train import train
     except ModuleNotFoundError as error:
         raise InputError(f"Training needs {error.name}. Install vqfont with its extra, [train].") from None
 
+    keep_freed_memory()
     if train(fonts, output, recipe, init=init, stop_after=stop_after):
         print(f"Wrote {output}. Use it with: vqfont generate --model {output}")
     else:
@@ -298,6 +300,7 @@ def paint(
                 return glyphs
 
     gc.disable()  # torch makes a great many lasting objects, and collecting among them takes a quarter of its import
+    from vqfont.pipelines.devices import keep_freed_memory
     from vqfont.pipelines.pipeline import TUNE_SECONDS, VQFontPipeline
 
     gc.freeze()
@@ -310,6 +313,7 @@ def paint(
         leader, device = state.is_main_process, str(state.device)
     pipe = VQFontPipeline.from_pretrained(model, device=device)
     if tune:
+        keep_freed_memory()
         with progress_bar("Tuning") as progress:
             tuned = pipe.tune(references, progress=progress, seconds=tune_seconds or TUNE_SECONDS)
         if tuned is pipe:

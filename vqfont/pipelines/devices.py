@@ -1,5 +1,8 @@
 """Where, and in what precision, to run."""
 
+import ctypes
+import platform
+
 import torch
 
 from vqfont.errors import InputError
@@ -28,3 +31,14 @@ def autocast(device: torch.device, dtype: torch.dtype) -> torch.autocast:
     """Run matrix products in `dtype`. Weights, flows and pictures stay in float32."""
     mixed = dtype != torch.float32
     return torch.autocast(device.type, dtype if mixed else None, enabled=mixed)
+
+
+def keep_freed_memory() -> None:
+    """Have glibc reuse large blocks. It otherwise maps each big tensor afresh, which slows training on a CPU.
+
+    This holds for the whole process, so only the command calls it.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3
+        for option in (trim_threshold, mmap_threshold):
+            ctypes.CDLL(None).mallopt(option, 1 << 30)

@@ -160,10 +160,9 @@ class Episodes(torch.utils.data.Dataset):
     def _likeness(self, face: int) -> float:
         chars = np.flatnonzero(self.glyph_of[face] >= 0)
         chars = chars[:: max(1, len(chars) // 16)]
-        pair = [
-            [cv2.resize(self._draw(f, int(c)), (32, 32), interpolation=cv2.INTER_AREA) for c in chars] for f in (face, 0)
-        ]
-        return float(np.corrcoef(np.reshape(pair, (2, -1)))[0, 1])
+        pictures = [self._draw(one, int(char)) for one in (face, 0) for char in chars]
+        small = [cv2.resize(picture, (32, 32), interpolation=cv2.INTER_AREA) for picture in pictures]
+        return float(np.corrcoef(np.reshape(small, (2, -1)))[0, 1])
 
 
 def draw_trust(count: int, rng: np.random.Generator) -> Tensor:

@@ -76,7 +76,9 @@ def run_stage(
     numbers = count(position.step * accelerator.num_processes + accelerator.process_index, accelerator.num_processes)
     batches = DataLoader(data, None, sampler=numbers, num_workers=min(workers, 16), pin_memory=workers > 0)
     layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}{postfix}"
-    bar = tqdm(desc=plan.name, total=1, bar_format=layout, disable=not accelerator.is_main_process, mininterval=2)
+    bar = tqdm(
+        desc=plan.name, total=1, bar_format=layout, disable=not accelerator.is_main_process, mininterval=2, miniters=0
+    )
     history, saved_at, ticked = list[Tensor](), position.seconds, None
     for raw, seed in batches:
         torch.manual_seed(seed)
