@@ -11,8 +11,20 @@ from vqfont.layers.shapes import check_shape
 from vqfont.parts import register_part
 
 
+class InstanceNorm(nn.GroupNorm):
+    """A group for each channel, which unlike torch's instance norm keeps the channels-last layout."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__(width, width)
+
+    def forward(self, features: Tensor) -> Tensor:
+        if torch.is_grad_enabled() and not features.requires_grad:
+            features = features.contiguous()  # torch 2.11 crashes going back through channels-last constants on a CPU
+        return super().forward(features)
+
+
 def _activation(width: int, norm: bool) -> nn.Module:
-    return nn.Sequential(nn.GroupNorm(width, width), nn.ReLU()) if norm else nn.ReLU()  # one group each: instance norm
+    return nn.Sequential(InstanceNorm(width), nn.ReLU()) if norm else nn.ReLU()
 
 
 class ResidualBlock(nn.Module):
