@@ -9,14 +9,16 @@ import torch
 Call = Callable[[], object]
 
 
-def compare(calls: Mapping[str, Call], device: torch.device, *, rounds: int = 9) -> dict[str, float]:
-    """The median seconds of each call, after warming up. Short calls are timed several at once."""
-    repeats = {}
-    for name, call in calls.items():
-        call()
-        repeats[name] = max(1, round(0.01 / _seconds(call, device, 1)))
-    samples = [{name: _seconds(call, device, repeats[name]) for name, call in calls.items()} for _ in range(rounds)]
-    return {name: statistics.median(sample[name] for sample in samples) for name in calls}
+def compare(calls: Mapping[str, Call], device: torch.device) -> dict[str, float]:
+    """The median seconds of each call, after a warm-up. Quick calls get 15 turns, and the slowest 3."""
+    first = {name: _seconds(call, device, 1) for name, call in calls.items()}
+    samples: dict[str, list[float]] = {name: [] for name in calls}
+    for turn in range(15):
+        for name, call in calls.items():
+            taken = samples[name]
+            if turn < 3 or sum(taken) < 2.5:
+                taken.append(_seconds(call, device, max(1, round(0.005 / min([first[name], *taken])))))
+    return {name: statistics.median(taken) for name, taken in samples.items()}
 
 
 def graphed(call: Call) -> Call:
