@@ -166,5 +166,5 @@ class Episodes(torch.utils.data.Dataset):
 
 
 def draw_trust(count: int, rng: np.random.Generator) -> Tensor:
-    """(count) from 0 to 1, with 20% at 0 and 35% at 1."""
-    return torch.from_numpy((rng.random(count, np.float32) - 0.2) / 0.45).clamp(0, 1)
+    """(count) from 0 to 1, with 12% at 0 and half at 1."""
+    return torch.from_numpy((rng.random(count, np.float32) - 0.12) / 0.38).clamp(0, 1)
