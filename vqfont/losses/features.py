@@ -24,6 +24,14 @@ def widen(features: Tensor) -> Tensor:
 
 
 def unit_normalize(features: Tensor) -> Tensor:
-    """Scale (b c h w) to unit length over channels. The guard is inside the root, so zeros have a finite gradient."""
-    features = widen(features)
-    return features * (features.square().sum(1, keepdim=True) + 1e-12).rsqrt()
+    """Scale (b c h w) to unit length over channels. Zeros stay zero, with a finite gradient.
+
+    bfloat16 is kept as it is: on a CPU, widening these large maps costs nearly as much as the network that made them.
+    """
+    features = widen(features) if features.dtype == torch.float16 else features
+    return features * (torch.linalg.vector_norm(features, dim=1, keepdim=True) + 1e-6).reciprocal()
+
+
+def spatial_mean(features: Tensor) -> Tensor:
+    """(b c h w) -> (b c), in at least float32."""
+    return widen(features.movedim(1, -1).flatten(1, 2).mean(1))

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from vqfont.layers.shapes import check_shape
 from vqfont.layers.warping import blur, spline, warp
+from vqfont.losses.features import spatial_mean
 
 
 def _bands(pictures: Tensor) -> Tensor:
@@ -57,5 +58,5 @@ def texture_loss(made: Sequence[Tensor], real: Sequence[Tensor], sets: int) -> T
     for a, b in zip(made, real, strict=True):
         check_shape("made", a, "b", "c", "h", "w")
         check_shape("real", b, *a.shape)
-    gaps = torch.cat([(a - b).mean((2, 3)) for a, b in zip(made, real)], 1)
+    gaps = torch.cat([spatial_mean(a - b) for a, b in zip(made, real)], 1)
     return (gaps.unflatten(0, (sets, -1)).mean(1).square().sum(1) + 1e-8).sqrt().mean()

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from vqfont.errors import ModelError
 from vqfont.layers.shapes import check_shape
-from vqfont.losses.features import imagenet_input, unit_normalize
+from vqfont.losses.features import imagenet_input, spatial_mean, unit_normalize
 
 # The ends of the detector's four stages, as the file in the pinned release of rapidocr names them.
 _STAGES = [f"p2o.pd_op.add.{number}.0" for number in (14, 27, 50, 63)]
@@ -82,7 +82,7 @@ class OCRPerceptualLoss(nn.Module):
         check_shape("pictures", first, "b", "c", "h", "w")
         check_shape("the other pictures", second, *first.shape)
         pairs = zip(self.backbone(first), self.backbone(second))
-        terms = [(unit_normalize(a) - unit_normalize(b)).square().sum(1).mean((1, 2)) for a, b in pairs]
+        terms = [spatial_mean((unit_normalize(a) - unit_normalize(b)).square()).sum(1) for a, b in pairs]
         return torch.stack(terms).sum(0)
 
     def forward(self, prediction: Tensor, target: Tensor) -> Tensor:

@@ -9,7 +9,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from vqfont.layers.shapes import check_shape
-from vqfont.losses.features import unit_normalize, widen
+from vqfont.losses.features import spatial_mean, unit_normalize, widen
 from vqfont.losses.vgg import VGG16Features
 
 CALIBRATION_PATH = Path(__file__).with_name("lpips.safetensors")  # written by recipes/convert_lpips.py
@@ -51,8 +51,8 @@ class LPIPSLoss(nn.Module):
     def distance(self, first: Sequence[Tensor], second: Sequence[Tensor]) -> Tensor:
         """Two results of `features` -> (b)."""
         terms = [
-            ((a - b).square() * getattr(self, f"calibration{stage}")).sum(1).mean((1, 2))
-            for stage, (a, b) in enumerate(zip(first, second))
+            (spatial_mean(gap * gap) * getattr(self, f"calibration{stage}").flatten()).sum(1)
+            for stage, gap in enumerate(map(torch.sub, first, second))
         ]
         return torch.stack(terms).sum(0)
 

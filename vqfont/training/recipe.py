@@ -100,6 +100,7 @@ def make_recipe(config: Path | None = None, **settings: Any) -> Recipe:
         settings[table] = getattr(recipe, table) | settings.get(table, {})
     recipe = replace(recipe, **settings)
     _check_name(recipe.optimizer, ["muon", "adam"])
+    _check_name(recipe.preset, ["base", "paper", "tiny"])
     return recipe
 
 
