@@ -26,7 +26,13 @@ MIN_REFERENCES, MAX_REFERENCES = 4, 600
 MAX_HELD_BACK = 16
 MAX_PASSES = 20  # over the references; more would only learn them by heart
 BATCH_SIZE = 8
-RECIPE = Recipe(lr=3e-4, weight_decay=0.0, vgg_stages=3, vgg_weights=str(SHIPPED / "vgg16-first-stages.safetensors"))
+RECIPE = Recipe(
+    lr=3e-3,
+    weight_decay=0.0,
+    losses={"ink": 1.0, "lpips": 8.0, "texture": 0.4, "flow": 0.4},
+    vgg_stages=3,
+    vgg_weights=str(SHIPPED / "vgg16-first-stages.safetensors"),
+)
 
 
 class _Exercises:
