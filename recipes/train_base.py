@@ -20,8 +20,13 @@ from vqfont.training.recipe import make_recipe
 from vqfont.training.train import train
 
 PIECE_MINUTES = 9
-WARM_UP_SHARE = 0.12  # of the time goes to the tokenizer and to losses on pixels alone, which are cheaper than LPIPS
-WARM_UP = {"lr": 2e-3, "tokenizer_share": 0.15, "losses": {"lpips": 0, "texture": 0, "index": 0.02, "ink": 2}}
+WARM_UP_SHARE = 0.3  # of the time goes to the tokenizer and to losses on pixels alone, which are cheaper than LPIPS
+WARM_UP = {
+    "lr": 2e-3,
+    "tokenizer_share": 0.15,
+    "decay_share": 0.05,
+    "losses": {"lpips": 0, "texture": 0, "index": 0.02, "ink": 2},
+}
 
 
 def prepare(folder: Path) -> None:
@@ -53,7 +58,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("step", choices=["prepare", "train"])
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--minutes", type=float, default=15, help="training time over all pieces")
+    parser.add_argument("--minutes", type=float, default=11, help="training time over all pieces")
     parser.add_argument("--config", type=Path, default=Path(__file__).with_name("base.toml"))
     args = parser.parse_args()
     if args.step == "prepare":

@@ -146,7 +146,7 @@ class Episodes(torch.utils.data.Dataset):
             regions=self.kinship.regions[group],
             picks=first_row + self.kinship.picks(group, allowed, self.picks),
             mix=(allowed / allowed.sum(1, keepdim=True))[None],
-            trust=draw_trust(self.size, rng),
+            trust=_draw_trust(self.size, rng),
             labels=torch.from_numpy(np.stack([np.full_like(group, face - 1), group], 1)),
         )
         return batch, measure_strokes(styled, bare=bare)
@@ -165,6 +165,6 @@ class Episodes(torch.utils.data.Dataset):
         return float(np.corrcoef(np.reshape(small, (2, -1)))[0, 1])
 
 
-def draw_trust(count: int, rng: np.random.Generator) -> Tensor:
+def _draw_trust(count: int, rng: np.random.Generator) -> Tensor:
     """(count) from 0 to 1, with 12% at 0 and half at 1."""
     return torch.from_numpy((rng.random(count, np.float32) - 0.12) / 0.38).clamp(0, 1)

@@ -17,7 +17,7 @@ from vqfont.pipelines.hub import SHIPPED
 from vqfont.pipelines.painter import as_tensor
 from vqfont.pipelines.presets import GRID
 from vqfont.structure import choose_references, region_maps
-from vqfont.training.episodes import Batch, draw_trust
+from vqfont.training.episodes import Batch
 from vqfont.training.muon import muon_and_adam
 from vqfont.training.recipe import Recipe
 from vqfont.training.stages import GeneratorStage
@@ -27,7 +27,7 @@ MAX_HELD_BACK = 16
 MAX_PASSES = 20  # over the references; more would only learn them by heart
 BATCH_SIZE = 8
 RECIPE = Recipe(
-    lr=3e-3,
+    lr=7e-4,
     weight_decay=0.0,
     losses={"ink": 1.0, "lpips": 8.0, "texture": 0.4, "flow": 0.4},
     vgg_stages=3,
@@ -123,7 +123,9 @@ def _fit(
             waiting += rng.permutation(exercises.known).tolist()
         rows, waiting = torch.tensor(waiting[:size]), waiting[size:]
         flow = None if exercises.flows is None else exercises.flows[rows]
-        terms, _ = stage.paint(exercises.batch(rows, draw_trust(size, rng)), exercises.encoded, flow)
+        trust = torch.full((size,), stage.generator.trust)
+        trust[0] = 1  # as when a failed glyph is made again
+        terms, _ = stage.paint(exercises.batch(rows, trust), exercises.encoded, flow)
         stage.total(terms).backward()
         for optimizer in optimizers:
             optimizer.param_groups[0]["lr"] = optimizer.defaults["lr"] * min((step + 1) / 5, 1 - done)
