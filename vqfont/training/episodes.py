@@ -162,7 +162,7 @@ class Episodes(torch.utils.data.Dataset):
         chars = chars[:: max(1, len(chars) // 16)]
         pictures = [self._draw(one, int(char)) for one in (face, 0) for char in chars]
         small = [cv2.resize(picture, (32, 32), interpolation=cv2.INTER_AREA) for picture in pictures]
-        return float(np.corrcoef(np.reshape(small, (2, -1)))[0, 1])
+        return float(torch.corrcoef(torch.from_numpy(np.stack(small)).view(2, -1).double())[0, 1])
 
 
 def _draw_trust(count: int, rng: np.random.Generator) -> Tensor:
