@@ -70,7 +70,7 @@ def _problem(shape: Shape, device: torch.device) -> tuple[list[Tensor], dict[str
     scale = shape.head_size**-0.5
 
     def key_bias(q: Tensor, k: Tensor) -> Tensor:
-        return keys.spread(bias_table(q, k, queries, keys, scale, padded=False).mT * scale)
+        return keys.spread(bias_table(queries.mean(q), keys.mean(k), scale, padded=False).mT * scale)
 
     def masked(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
         return F.scaled_dot_product_attention(q, k, v, queries.one_hot(dtype)[:, None] @ key_bias(q, k).mT)
@@ -85,6 +85,7 @@ def _problem(shape: Shape, device: torch.device) -> tuple[list[Tensor], dict[str
     fused = partial(structure_attention, **labels, max_query_regions=queries.count, max_key_regions=keys.count)
     peers: dict[str, Attention] = {
         PLAIN: F.scaled_dot_product_attention,
+        "The default": fused,
         "Portable": partial(fused, backend="portable"),
     }
     if device.type == "cuda":

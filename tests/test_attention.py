@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from vqfont.structure import SSEM, attention_maps, explicit_structure_attention, portable, structure_attention
+from vqfont.structure import SSEM, attention_maps, explicit_structure_attention, structure_attention, tiled, widening
 from vqfont.structure.attention import plain_attention
 
 quick = settings(max_examples=30, deadline=None, derandomize=True, database=None)
@@ -75,7 +75,7 @@ def test_fused_matches_explicit(inputs, padded, bounded, scale, slice_size):
     bounds = {"max_query_regions": 6, "max_key_regions": 7} if bounded else {}
     wanted = with_gradients(explicit_structure_attention, inputs, **options)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(portable, "_SLICE", slice_size)
+        patch.setattr(widening, "_SLICE", slice_size)
         assert_exact(with_gradients(structure_attention, inputs, **options, **bounds), wanted)
         with torch.inference_mode():
             assert_exact(structure_attention(*inputs, **options, **bounds), wanted[0])
@@ -123,7 +123,7 @@ def test_a_region_for_each_token_doubles_the_scores():
     [structure_attention, explicit_structure_attention, lambda *inputs, **mask: plain_attention(*inputs[:3], **mask)],
 )
 def test_padding_is_ignored_whatever_it_holds(attention, slice_size, monkeypatch):
-    monkeypatch.setattr(portable, "_SLICE", slice_size)
+    monkeypatch.setattr(widening, "_SLICE", slice_size)
     q, k, v, rows, columns = problem()
     mask = torch.arange(11) < torch.tensor([[6], [0]])
     dirty = [x.detach().masked_fill(~mask[:, None, :, None], torch.nan).requires_grad_() for x in (k, v)]
@@ -133,7 +133,7 @@ def test_padding_is_ignored_whatever_it_holds(attention, slice_size, monkeypatch
     assert not any(x.any() for x in (out[1], dq[1], dk[1], dv[1], dk[0, :, 6:], dv[0, :, 6:]))
 
 
-@pytest.mark.parametrize("batch", [1, 6])
+@pytest.mark.parametrize("batch", [1, 8])
 @pytest.mark.parametrize("padded", [False, True])
 def test_flash_runs_the_papers_shape_without_a_score_matrix(batch, padded):
     inputs = problem(batch, 8, 256, 768, 32, 32, 3, 9, torch.float32)
@@ -142,6 +142,10 @@ def test_flash_runs_the_papers_shape_without_a_score_matrix(batch, padded):
         with_gradients(structure_attention, inputs, key_mask=mask)
     flash = "_scaled_dot_product_flash_attention_for_cpu"
     assert {flash, flash + "_backward"} <= ran.names
+    assert ran.largest < batch * 8 * 256 * 768 / 5
+    with sdpa_kernel(SDPBackend.FLASH_ATTENTION), torch.no_grad(), Operators() as ran:
+        structure_attention(*inputs, key_mask=mask, backend="portable")
+    assert flash in ran.names
     assert ran.largest < batch * 8 * 256 * 768 / 5
 
 
@@ -155,18 +159,49 @@ def test_memory_is_linear_in_keys_even_as_their_regions_multiply():
     assert largest(8000) <= 4 * largest(2000) < 256 * 8000 / 4
 
 
-@pytest.mark.parametrize("block", [100, 2000, 2**21])
-def test_bfloat16_inference_runs_in_bounded_blocks(block, monkeypatch):
-    monkeypatch.setattr(portable, "_BLOCK", block)
-    q, k, v, *labels = problem(b=5, n=19, m=23, d=8, e=8, dtype=torch.bfloat16, token_major=True)
-    mask = torch.rand(5, 23) > 0.3
+def in_tiles(attention, *inputs, **options):
+    """The result without gradients, from tiles of 64 queries."""
+    with pytest.MonkeyPatch.context() as patch, torch.no_grad(), Operators() as ran:
+        patch.setattr(tiled, "_TILE", 64 * inputs[1].shape[1:3].numel())
+        patch.setattr(tiled, "_LEAST_TILE", 1)
+        patch.setattr(torch, "get_num_threads", lambda: 1)
+        out = attention(*inputs, **options)
+    assert "exp2_" in ran.names
+    return out
+
+
+@quick
+@given(problems, st.booleans(), st.sampled_from([None, 0.05, 30.0, 3000.0]), st.sampled_from([1, 2**21]))
+def test_tiles_match_explicit_however_large_the_scores(inputs, padded, scale, slice_size):
+    options = {"scale": scale, "key_mask": torch.rand(inputs[4].shape) > 0.4 if padded and scale != 3000 else None}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(widening, "_SLICE", slice_size)
+        found = in_tiles(structure_attention, *inputs, **options)
+    assert_exact(found, explicit_structure_attention(*inputs, **options))
+
+
+@pytest.mark.parametrize("offset", [-300, -95, -40, 0, 50, 85, 300])
+def test_tiles_lose_nothing_at_the_ends_of_float32(offset):
+    q, k, v, _, _ = problem(b=3, n=150, dtype=torch.float32)
+    q, k = F.pad(q, (0, 1), value=1), F.pad(k, (0, 1), value=offset)
+    q[:2, :, :, -1] = q[2, :, :70, -1] = 0  # the scores move only part of the way through the last item
+    wanted = F.scaled_dot_product_attention(q.double(), k.double(), v.double(), scale=1)
+    torch.testing.assert_close(in_tiles(plain_attention, q, k, v, 1).double(), wanted, atol=2e-4, rtol=0)
+
+
+def test_tiles_in_bfloat16():
+    q, k, v, *labels = problem(b=5, n=150, m=23, d=8, e=8, dtype=torch.bfloat16, token_major=True)
+    mask = torch.rand(5, 23) > torch.tensor([[0.3]] * 4 + [[1]])
     exact = explicit_structure_attention(q.double(), k.double(), v.double(), *labels, key_mask=mask)
-    with torch.no_grad():
-        assert (structure_attention(q, k, v, *labels, key_mask=mask) - exact).norm() < 0.01 * exact.norm()
-        with Operators() as ran:
-            plain = plain_attention(q, k, v)
-    assert ran.largest <= max(block, k.numel())
-    torch.testing.assert_close(plain, F.scaled_dot_product_attention(q, k, v), atol=0.03, rtol=0)
+    assert (in_tiles(structure_attention, q, k, v, *labels, key_mask=mask) - exact).norm() < 0.01 * exact.norm()
+
+
+@pytest.mark.parametrize(("n", "m"), [(256, 768), (2048, 2048), (256, 20_000)])
+def test_inference_holds_one_tile_of_scores_at_most(n, m):
+    inputs = problem(b=2, h=8, n=n, m=m, dtype=torch.float32)
+    with torch.no_grad(), Operators() as ran:
+        structure_attention(*inputs)
+    assert ran.largest <= max(2**21, 2 * inputs[1].numel())
 
 
 def test_labels_out_of_bounds_never_pass_silently():

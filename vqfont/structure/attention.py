@@ -9,9 +9,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from vqfont.structure import triton_op
+from vqfont.structure import tiled, triton_op
 from vqfont.structure.bias import Regions, blank, is_eager_cpu, numbered
-from vqfont.structure.portable import Widening, stock_attention, widened_attention
+from vqfont.structure.portable import flash_attention
+from vqfont.structure.widening import Widening
 
 Backend = Literal["auto", "portable", "triton"]
 
@@ -44,8 +45,8 @@ def structure_attention(
         max_query_regions: A promise that the labels lie in [0, bound). With both bounds, shapes are static and
             a GPU is never waited for. A broken promise is a ValueError in eager mode on the CPU, and NaN elsewhere.
         max_key_regions: The same for the real keys.
-        backend: "portable" runs on stock attention, and "triton" on our CUDA kernels. "auto" takes the kernels
-            for half precision on a CUDA GPU, where they can run.
+        backend: "portable" runs on stock flash attention, and "triton" on our CUDA kernels. "auto" takes the kernels
+            for half precision on a CUDA GPU, tiles for inference on the CPU, and is otherwise portable.
 
     Returns:
         (b h n e).
@@ -60,9 +61,8 @@ def structure_attention(
     outside = _outside(query_index, query_count, None, "query") | _outside(key_index, key_count, key_mask, "key")
     key_mask = _unless_full(key_mask)
     queries, keys = Regions.of(query_index, query_count), Regions.of(key_index, key_count, key_mask)
-    out = widened_attention(
-        q, blank(k, key_mask), blank(v, key_mask), Widening(queries, keys, key_mask is not None, scale)
-    )
+    k, v, widening = blank(k, key_mask), blank(v, key_mask), Widening(queries, keys, key_mask is not None, scale)
+    out = (tiled.structured if backend == "auto" and tiled.suits(q, k, v) else flash_attention)(q, k, v, widening)
     return out if is_eager_cpu(q) else out.masked_fill(outside[:, None, None, None], torch.nan)
 
 
@@ -72,9 +72,9 @@ def plain_attention(
     """Eq. 7, with the arguments of `structure_attention` and its treatment of padding."""
     key_mask = _unless_full(key_mask)
     if key_mask is None:
-        return stock_attention(
-            _autocast(q), _autocast(k), _autocast(v), q.shape[-1] ** -0.5 if scale is None else scale
-        )
+        q, k, v = _autocast(q), _autocast(k), _autocast(v)
+        attend = tiled.plain if tiled.suits(q, k, v) else F.scaled_dot_product_attention
+        return attend(q, k, v, scale=q.shape[-1] ** -0.5 if scale is None else scale)
     mask = (key_mask | ~key_mask.any(1, keepdim=True))[:, None, None]
     return F.scaled_dot_product_attention(q, blank(k, key_mask), blank(v, key_mask), mask, scale=scale)
 

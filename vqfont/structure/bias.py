@@ -7,6 +7,7 @@ Axes: b batch, h heads, n queries, m keys, t tokens of either kind, d channels, 
 
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -34,33 +35,37 @@ class Regions:
         index = index.clamp(0, bound - 1)
         return cls(index, bound) if mask is None else cls(torch.where(mask, index, bound), bound + 1)
 
-    def sizes(self, dtype: torch.dtype) -> Tensor:
-        """(b 1 count 1). An empty region counts as one token, so that it can be divided by."""
-        ones = torch.ones_like(self.index)
-        return (
-            ones.new_zeros(ones.shape[0], self.count)
-            .scatter_add(1, self.index, ones)
-            .clamp(min=1)
-            .to(dtype)[:, None, :, None]
-        )
+    def sizes(self) -> Tensor:
+        """(b count): the tokens in each region."""
+        return self.index.new_zeros(len(self.index), self.count).scatter_add(1, self.index, torch.ones_like(self.index))
 
     def one_hot(self, dtype: torch.dtype) -> Tensor:
         """(b t count)."""
+        if is_eager_cpu(self.index):  # comparing integers has no vector kernel
+            return torch.zeros(*self.index.shape, self.count, dtype=dtype).scatter_(2, self.index[..., None], 1)
         return (self.index[..., None] == torch.arange(self.count, device=self.index.device)).to(dtype)
+
+    def divide(self, sums: Tensor) -> Tensor:
+        """(b h count d) over each region's size. An empty region counts as one token."""
+        return sums / self.sizes().clamp(min=1)[:, None, :, None]
 
     def mean(self, x: Tensor) -> Tensor:
         """(b h t d) -> (b h count d). An empty region gives zeros."""
         b, h, t, d = x.shape
         wide = torch.promote_types(x.dtype, torch.float32)
+        if is_eager_cpu(x) and x.dtype == wide and x.is_contiguous() and not needs_gradient(x):
+            # Each region of each head is a bag of rows, which are read once and multiplied by nothing.
+            sizes = self.sizes()
+            rows, firsts = (_flat(y, h, t) for y in (_order(self.index, self.count), sizes.cumsum(1) - sizes))
+            sums = F.embedding_bag(rows, x.view(-1, d), firsts, mode="sum")
+            return self.divide(sums.view(b, h, self.count, d))
         if self.count <= _MOST_DENSE_REGIONS:
-            members = self.one_hot(wide).mT
-            weights = (members / members.sum(-1, keepdim=True).clamp(min=1)).to(x.dtype)
+            weights = self.divide(self.one_hot(wide).mT[:, None]).to(x.dtype)
             if x.stride(1) != d * x.stride(3):  # the heads can't be joined without a copy
-                return weights[:, None] @ x
-            return (weights @ x.transpose(1, 2).flatten(2)).unflatten(2, (h, d)).transpose(1, 2)
+                return weights @ x
+            return (weights[:, 0] @ x.transpose(1, 2).flatten(2)).unflatten(2, (h, d)).transpose(1, 2)
         index = self.index[:, None, :, None].expand(b, h, t, d)
-        sums = x.new_zeros(b, h, self.count, d, dtype=wide).scatter_add(2, index, x.to(wide))
-        return (sums / self.sizes(wide)).to(x.dtype)
+        return self.divide(x.new_zeros(b, h, self.count, d, dtype=wide).scatter_add(2, index, x.to(wide))).to(x.dtype)
 
     def spread(self, rows: Tensor) -> Tensor:
         """(b h count d) -> (b h t d): each token gets its region's row."""
@@ -69,6 +74,12 @@ class Regions:
             return (self.one_hot(rows.dtype) @ rows.transpose(1, 2).flatten(2)).unflatten(2, (h, d)).transpose(1, 2)
         wide = torch.promote_types(rows.dtype, torch.float32)  # the backward pass sums in this type
         return rows.to(wide).gather(2, self.index[:, None, :, None].expand(-1, h, -1, d)).to(rows.dtype)
+
+    def add_spread(self, rows: Tensor, x: Tensor) -> None:
+        """`x += spread(rows)`, an item at a time, so that the spread rows stay in the cache."""
+        table, picks = rows.flatten(0, 2), _flat(self.index, x.shape[1], self.count)
+        for index, item in zip(picks.view(len(x), -1), x):
+            item += table.index_select(0, index).view(item.shape)
 
 
 def numbered(labels: Tensor, bound: int | None) -> tuple[Tensor, int]:
@@ -81,15 +92,10 @@ def numbered(labels: Tensor, bound: int | None) -> tuple[Tensor, int]:
     return index, index.shape[1] if static else int(index.max()) + 1
 
 
-def bias_table(q: Tensor, k: Tensor, queries: Regions, keys: Regions, scale: float, *, padded: bool) -> Tensor:
+def bias_table(query_means: Tensor, key_means: Tensor, scale: float, *, padded: bool) -> Tensor:
     """Eq. 8 before scaling, (b h r s). If `padded`, the last key region gets a bias that shuts it out."""
-    if queries.count < keys.count and k.is_contiguous():  # the same, with fewer products for each key
-        table = keys.mean((queries.mean(q) @ k.mT).mT).mT
-    else:
-        table = queries.mean(q) @ keys.mean(k).mT
-    if padded:
-        table = F.pad(table[..., :-1], (0, 1), value=padding_bias(scale, q.dtype))
-    return table
+    table = query_means @ key_means.mT
+    return F.pad(table[..., :-1], (0, 1), value=padding_bias(scale, table.dtype)) if padded else table
 
 
 def padding_bias(scale: float, dtype: torch.dtype) -> float:
@@ -111,6 +117,20 @@ def blank(x: Tensor, key_mask: Tensor | None) -> Tensor:
 def is_eager_cpu(x: Tensor) -> bool:
     """Whether Python may look at values and loop over slices at no cost to a GPU or a graph."""
     return x.is_cpu and not torch.compiler.is_compiling()
+
+
+def needs_gradient(*tensors: Tensor) -> bool:
+    return torch.is_grad_enabled() and any(x.requires_grad for x in tensors)
+
+
+def _flat(index: Tensor, heads: int, length: int) -> Tensor:
+    """(b x) places along the third axis of (b heads length d) -> (b·heads·x) rows of that tensor as a matrix."""
+    return (index[:, None] + length * torch.arange(len(index) * heads).view(-1, heads, 1)).flatten()
+
+
+def _order(index: Tensor, count: int) -> Tensor:
+    """(b t): the tokens of each item, region by region. NumPy sorts small integers by radix, in linear time."""
+    return torch.from_numpy(index.numpy().astype(np.min_scalar_type(count)).argsort(kind="stable"))
 
 
 def _ranks(labels: Tensor) -> Tensor:

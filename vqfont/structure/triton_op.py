@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from vqfont.structure.bias import padding_bias
+from vqfont.structure.widening import token_major
 
 DTYPES = (torch.float16, torch.bfloat16, torch.float32)
 MAX_HEAD_SIZE = 128
@@ -138,7 +139,7 @@ def _forward_outputs(
     b, h, n, d = q.shape
     r, s = _padded(query_count), _padded(key_count)
     return (
-        _token_major(q, v.shape[-1]),
+        token_major(q, v.shape[-1]),
         q.new_empty(b, h, n, dtype=torch.float32),
         q.new_empty(b, h, s + 1, r),
         q.new_empty(b, h, r + s, _padded(d), dtype=torch.float32),
@@ -147,7 +148,7 @@ def _forward_outputs(
 
 
 def _backward_outputs(dout: Tensor, q: Tensor, k: Tensor, v: Tensor, *_: Any) -> tuple[Tensor, Tensor, Tensor]:
-    return _token_major(q, q.shape[-1]), _token_major(k, k.shape[-1]), _token_major(v, v.shape[-1])
+    return token_major(q, q.shape[-1]), token_major(k, k.shape[-1]), token_major(v, v.shape[-1])
 
 
 def _save(ctx: Any, inputs: tuple, output: tuple) -> None:
@@ -164,12 +165,6 @@ def _gradients(ctx: Any, dout: Tensor, *_: Tensor | None) -> tuple[Tensor | None
 forward.register_fake(_forward_outputs)
 backward.register_fake(_backward_outputs)
 forward.register_autograd(_gradients, setup_context=_save)
-
-
-def _token_major(like: Tensor, width: int) -> Tensor:
-    """An empty (b h t width) that is laid out as (b t h width), so that joining the heads copies nothing."""
-    b, h, t, _ = like.shape
-    return like.new_empty_strided((b, h, t, width), (t * h * width, width, h * width, 1))
 
 
 def _matrix(x: Tensor) -> tuple[Tensor, tuple[int, ...]]:
