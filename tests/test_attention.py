@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from vqfont.structure import SSEM, attention_maps, explicit_structure_attention, structure_attention, tiled, widening
+from vqfont.structure import SSEM, attention_maps, explicit_structure_attention, portable, structure_attention, tiled
 from vqfont.structure.attention import plain_attention
 
 quick = settings(max_examples=30, deadline=None, derandomize=True, database=None)
@@ -75,7 +75,7 @@ def test_fused_matches_explicit(inputs, padded, bounded, scale, slice_size):
     bounds = {"max_query_regions": 6, "max_key_regions": 7} if bounded else {}
     wanted = with_gradients(explicit_structure_attention, inputs, **options)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(widening, "_SLICE", slice_size)
+        patch.setattr(portable, "_SLICE", slice_size)
         assert_exact(with_gradients(structure_attention, inputs, **options, **bounds), wanted)
         with torch.inference_mode():
             assert_exact(structure_attention(*inputs, **options, **bounds), wanted[0])
@@ -123,7 +123,7 @@ def test_a_region_for_each_token_doubles_the_scores():
     [structure_attention, explicit_structure_attention, lambda *inputs, **mask: plain_attention(*inputs[:3], **mask)],
 )
 def test_padding_is_ignored_whatever_it_holds(attention, slice_size, monkeypatch):
-    monkeypatch.setattr(widening, "_SLICE", slice_size)
+    monkeypatch.setattr(portable, "_SLICE", slice_size)
     q, k, v, rows, columns = problem()
     mask = torch.arange(11) < torch.tensor([[6], [0]])
     dirty = [x.detach().masked_fill(~mask[:, None, :, None], torch.nan).requires_grad_() for x in (k, v)]
@@ -175,7 +175,7 @@ def in_tiles(attention, *inputs, **options):
 def test_tiles_match_explicit_however_large_the_scores(inputs, padded, scale, slice_size):
     options = {"scale": scale, "key_mask": torch.rand(inputs[4].shape) > 0.4 if padded and scale != 3000 else None}
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(widening, "_SLICE", slice_size)
+        patch.setattr(tiled, "_SLICE", slice_size)
         found = in_tiles(structure_attention, *inputs, **options)
     assert_exact(found, explicit_structure_attention(*inputs, **options))
 

@@ -13,6 +13,8 @@ from torch.autograd.function import once_differentiable
 from vqfont.structure.bias import is_eager_cpu
 from vqfont.structure.widening import Widening, pad, slice_size, token_major, words
 
+_SLICE = 3 * 2**20  # elements in one slice of the batch, which fit a last-level cache
+
 # What scaled_dot_product_attention calls on the CPU. Called directly, they hand over the softmax's denominators.
 _flash = torch.ops.aten._scaled_dot_product_flash_attention_for_cpu
 _flash_backward = torch.ops.aten._scaled_dot_product_flash_attention_for_cpu_backward
@@ -22,7 +24,7 @@ def flash_attention(q: Tensor, k: Tensor, v: Tensor, widening: Widening) -> Tens
     """Eq. 10, (b h n e)."""
     width = widening.width(q, v.shape[-1])  # flash kernels want one size for q, k and v
     width += 4 * (width % 16 == 12)  # matrix products take longer over 12 columns than over 16
-    if is_eager_cpu(q) and len(q) > slice_size(q, k, v):
+    if is_eager_cpu(q) and len(q) > slice_size(q, k, v, elements=_SLICE):
         return _SlicedFlash.apply(q, k, v, widening, width)
     wide = widening.whole(q, k, widening.extras(widening.means(q, k), width))
     return F.scaled_dot_product_attention(*wide, pad(v, width), scale=widening.scale)[..., : v.shape[-1]]
@@ -35,7 +37,7 @@ class _SlicedFlash(torch.autograd.Function):
     def forward(ctx: Any, q: Tensor, k: Tensor, v: Tensor, widening: Widening, width: int) -> Tensor:
         out, log_totals, means = token_major(q, v.shape[-1]), [], widening.means(q, k)
         extras = widening.extras(means, width)
-        for items, wide in widening.slices((q, k, v), extras):
+        for items, wide in widening.slices((q, k, v), extras, slice_size(q, k, v, elements=_SLICE)):
             wide_out, log_total = _flash(*wide, scale=widening.scale)
             out[items] = wide_out[..., : v.shape[-1]]
             log_totals.append(log_total)
@@ -50,7 +52,7 @@ class _SlicedFlash(torch.autograd.Function):
         widening, d = ctx.widening, q.shape[-1]
         dq, dk, dv = (x.new_empty(x.shape) for x in (q, k, v))
         dbiases = q.new_empty(*widening.sides(q, k)[1].shape[:3], extras[0].shape[-1])
-        for items, wide in widening.slices((q, k, v, out, dout), extras):
+        for items, wide in widening.slices((q, k, v, out, dout), extras, slice_size(q, k, v, elements=_SLICE)):
             # With each head as an item of its own, the kernel writes its gradients in order.
             *inputs, wide_dout, log_total = (x.flatten(0, 1)[:, None] for x in (*wide, log_totals[items]))
             found = _flash_backward(wide_dout, *inputs, log_total, 0.0, False, scale=widening.scale)

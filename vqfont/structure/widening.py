@@ -18,8 +18,6 @@ from vqfont.structure.bias import Regions, bias_table
 
 T = TypeVar("T")
 
-_SLICE = 3 * 2**20  # elements in one slice of the batch, which fit a last-level cache
-
 
 @dataclass(frozen=True)
 class Widening:
@@ -51,13 +49,15 @@ class Widening:
         """q and k, widened."""
         return torch.cat([q, self.queries.spread(extras[0])], -1), torch.cat([k, self.keys.spread(extras[1])], -1)
 
-    def slices(self, tensors: Sequence[Tensor], extras: Sequence[Tensor]) -> Iterator[tuple[slice, list[Tensor]]]:
-        """Each slice of the batch with q and k widened, and any further tensors padded to match.
+    def slices(
+        self, tensors: Sequence[Tensor], extras: Sequence[Tensor], step: int
+    ) -> Iterator[tuple[slice, list[Tensor]]]:
+        """Each slice of `step` items with q and k widened, and any further tensors padded to match.
 
         They overwrite those of the slice before.
         """
         b, d = tensors[0].shape[::3]
-        step, width = min(b, slice_size(*tensors)), d + extras[0].shape[-1]
+        step, width = min(b, step), d + extras[0].shape[-1]
         buffers = [x.new_empty(step, *x.shape[1:3], width) for x in tensors[:2]]
         buffers += [x.new_zeros(step, *x.shape[1:3], width) for x in tensors[2:]]
         extras = [words(rows.contiguous(), d).mT for rows in extras]
@@ -83,9 +83,9 @@ class Widening:
         return (of_queries, of_keys) if self.queries.count <= self.keys.count else (of_keys, of_queries)
 
 
-def slice_size(*tensors: Tensor) -> int:
-    """How many items of these tensors make a slice."""
-    return max(1, _SLICE // max(1, sum(x.shape[1:].numel() for x in tensors)))
+def slice_size(*tensors: Tensor, elements: int) -> int:
+    """How many items of these tensors make a slice of about so many elements."""
+    return max(1, elements // max(1, sum(x.shape[1:].numel() for x in tensors)))
 
 
 def words(extras: Tensor, d: int) -> Tensor:
