@@ -311,9 +311,9 @@ def paint(
 
         state = PartialState(cpu=device == "cpu")
         leader, device = state.is_main_process, str(state.device)
+    keep_freed_memory()
     pipe = VQFontPipeline.from_pretrained(model, device=device)
     if tune:
-        keep_freed_memory()
         with progress_bar("Tuning") as progress:
             tuned = pipe.tune(references, progress=progress, seconds=tune_seconds or TUNE_SECONDS)
         if tuned is pipe:

@@ -47,12 +47,15 @@ class Upsample(nn.Module):
         self.activation = _activation(in_width, norm)
         self.conv = nn.Conv2d(in_width, width, 3, padding=1)
 
-    def forward(self, features: Tensor) -> Tensor:
-        """(b in_width h w) -> (b width 2h 2w)."""
+    def kernel(self) -> Tensor:
+        """(in_width width 4 4): both steps as one transposed convolution."""
         kernel = F.pad(self.conv.weight.transpose(0, 1).flip(2, 3), (1, 1, 1, 1))
         kernel = kernel[:, :, 1:] + kernel[:, :, :-1]
-        kernel = kernel[..., 1:] + kernel[..., :-1]
-        return F.conv_transpose2d(self.activation(features), kernel, self.conv.bias, stride=2, padding=1)
+        return kernel[..., 1:] + kernel[..., :-1]
+
+    def forward(self, features: Tensor) -> Tensor:
+        """(b in_width h w) -> (b width 2h 2w)."""
+        return F.conv_transpose2d(self.activation(features), self.kernel(), self.conv.bias, stride=2, padding=1)
 
 
 class PatchConv(nn.Module):

@@ -27,9 +27,18 @@ def fastest_dtype(device: torch.device) -> torch.dtype:
     return torch.bfloat16 if native else torch.float32
 
 
+def painting_dtype(device: torch.device, dtype: torch.dtype | None = None) -> torch.dtype:
+    """The type asked for, or else `fastest_dtype`, with int8 in place of float32 where that runs."""
+    int8 = device.type == "cpu" and torch.backends.mkldnn.is_available() and torch.cpu._is_avx2_supported()
+    if dtype == torch.int8 and not int8:
+        raise InputError(f"int8 needs an x86 CPU with AVX2, which {device} is not. Leave the choice of type out.")
+    fastest = fastest_dtype(device)
+    return dtype or (torch.int8 if int8 and fastest == torch.float32 else fastest)
+
+
 def autocast(device: torch.device, dtype: torch.dtype) -> torch.autocast:
-    """Run matrix products in `dtype`. Weights, flows and pictures stay in float32."""
-    mixed = dtype != torch.float32
+    """Run matrix products in `dtype`. Weights, flows and pictures stay in float32. int8 is for `in_int8` to do."""
+    mixed = dtype not in (torch.float32, torch.int8)
     return torch.autocast(device.type, dtype if mixed else None, enabled=mixed)
 
 

@@ -49,7 +49,8 @@ class _Paint(nn.Module):
         self, content: Tensor, regions: Tensor, picks: Tensor, style: Tensor, reference_regions: Tensor, *memory: Tensor
     ) -> Tensor:
         unused = style
-        references = EncodedReferences(reference_regions, unused, memory[: self.layers], memory[self.layers :], unused)
+        memories = memory[: self.layers], memory[self.layers :]
+        references = EncodedReferences(reference_regions, unused, *memories, unused, reference_regions)
         return self.generator(content, regions, references, picks, style).ink
 
 

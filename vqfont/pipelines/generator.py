@@ -1,11 +1,14 @@
 """The whole network: references are encoded once, then any number of characters are painted from them.
 
-Axes: r references, b characters, k references chosen for a character, n tokens in a glyph, s pixels a side.
+Axes: r references, b characters, k references chosen for a character, n tokens in a glyph, m of them that the
+attention sees, s pixels a side.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from vqfont.layers import LayoutStep, coverage, warp
@@ -22,6 +25,7 @@ class EncodedReferences(NamedTuple):
     memory: tuple[Tensor, ...]  # keys and values for each attention layer
     layout_memory: tuple[Tensor, ...]
     guide: Tensor  # (r 1 s s): the content glyphs laid over the references. Painting does not need it
+    memory_regions: Tensor  # (r m): those of the tokens in `memory`, which are fewer after `thin`
 
 
 class Painting(NamedTuple):
@@ -50,6 +54,7 @@ class FontGenerator(nn.Module):
         style_dim: Width of the global style, which `layout` and `pool` need.
         references: How many references the attention sees for a character.
         layout_references: How many the layout step sees.
+        kept_tokens: How many of a reference's tokens `thin` keeps. 0 keeps all.
         trust: From 0 to 1, how closely to follow the predicted layout. See `forward`.
     """
 
@@ -68,6 +73,7 @@ class FontGenerator(nn.Module):
         style_dim: int = 0,
         references: int = 3,
         layout_references: int = 0,
+        kept_tokens: int = 0,
         trust: float = 1.0,
     ) -> None:
         super().__init__()
@@ -76,7 +82,7 @@ class FontGenerator(nn.Module):
         self.content_encoder, self.style_encoder, self.attention = content_encoder, style_encoder, attention
         self.predictor, self.codebook, self.decoder = predictor, codebook, decoder
         self.layout, self.pool, self.hints = layout, pool, hints
-        self.style_dim, self.trust = style_dim, trust
+        self.style_dim, self.kept_tokens, self.trust = style_dim, kept_tokens, trust
         self.references, self.layout_references = references, layout_references
         self.layout_style = _style_mlp(style_dim, style_dim) if layout else None
         self.paint_style = _style_mlp(style_dim + 1, style_dim) if style_dim else None
@@ -107,7 +113,20 @@ class FontGenerator(nn.Module):
         check_shape("regions", regions, *tokens.shape[:2])
         if self.pool:
             summary = summary + self.pool(style)
-        return EncodedReferences(regions, summary, self.attention.remember(tokens), layout_memory, guide)  # type: ignore[operator]
+        return EncodedReferences(regions, summary, self.attention.remember(tokens), layout_memory, guide, regions)  # type: ignore[operator]
+
+    def thin(self, references: EncodedReferences, styled: Tensor) -> EncodedReferences:
+        """Drop from the attention's memory the tokens with the least ink around them, which cost time and tell little.
+
+        `styled` (r 1 s s) is what `encode` was given.
+        """
+        if not 0 < self.kept_tokens < references.memory_regions.shape[1]:
+            return references
+        cell = styled.shape[-1] // to_grid(references.regions[..., None]).shape[-1]
+        ink = F.avg_pool2d(torch.maximum(styled, references.guide), cell + cell // 4 * 2, cell, cell // 4)
+        kept = torch.arange(len(ink), device=ink.device)[:, None], ink.flatten(1).topk(self.kept_tokens).indices
+        memory = tuple(layer[kept] for layer in references.memory)
+        return references._replace(memory=memory, memory_regions=references.regions[kept])
 
     def forward(
         self,
@@ -147,7 +166,7 @@ class FontGenerator(nn.Module):
             guide = warp(content, used)
 
         manner = self.paint_style(torch.cat([style, 2 * trust[:, None] - 1], 1)) if self.paint_style else None
-        memory, key_regions = _gather(references.memory, references.regions, picks[:, : self.references])
+        memory, key_regions = _gather(references.memory, references.memory_regions, picks[:, : self.references])
         tokens = to_tokens(self.content_encoder(guide) + layout_features)
         logits, features = self.predictor(self.attention(tokens, memory, regions, key_regions, manner), manner)
         codes = to_grid(self.codebook(logits) if self.codebook else logits)
@@ -165,9 +184,8 @@ def _coarser(regions: Tensor) -> Tensor:
     return to_grid(regions[..., None])[:, 0, ::2, ::2].flatten(1)
 
 
-def _gather(memory: tuple[Tensor, ...], regions: Tensor, picks: Tensor) -> tuple[list[Tensor], Tensor]:
-    """Join the picked references' tokens. Each reference's regions get labels of their own."""
+def _gather(memory: tuple[Tensor, ...], regions: Tensor, picks: Tensor) -> tuple[Iterator[Tensor], Tensor]:
+    """Join the picked references' tokens, a layer at a time. Each reference's regions get labels of their own."""
     labels = regions[picks] + MAX_REGIONS * torch.arange(picks.shape[1], device=picks.device)[:, None]
-    return [
-        layer.index_select(0, picks.flatten()).view(*labels.flatten(1).shape, -1) for layer in memory
-    ], labels.flatten(1)
+    labels = labels.flatten(1)
+    return (layer.index_select(0, picks.flatten()).view(*labels.shape, -1) for layer in memory), labels

@@ -8,21 +8,30 @@ import torch
 from torch import Tensor
 from torch.utils._pytree import tree_leaves, tree_map
 
-from vqfont.fonts import References
+from vqfont.fonts import Face, References, content_face
 from vqfont.pipelines.check import StrokeCheck
 from vqfont.pipelines.devices import autocast
-from vqfont.pipelines.generator import EncodedReferences, FontGenerator, Painting
+from vqfont.pipelines.generator import EncodedReferences, FontGenerator
+from vqfont.pipelines.int8 import in_int8
 from vqfont.pipelines.presets import GRID
+from vqfont.pipelines.workers import batch_size_for, map_in_parallel
 from vqfont.structure import choose_references, most_useful, region_maps
 
 STYLE_SAMPLE = 24  # references that set the global style and calibrate the check
-MAX_MEMORY = 800 << 20  # bytes of encoded references. Beyond it, the most useful ones are kept
+REHEARSAL = "永鬱囊之"  # sparse and dense characters, which set the ranges of int8
+MAX_MEMORY = 600 << 20  # bytes of encoded references. Beyond it, the most useful ones are kept
 
 
 class Painted(NamedTuple):
     chars: str
     inks: np.ndarray  # uint8 (n, 128, 128), ink = 255
     doubtful: np.ndarray  # bool (n,)
+
+
+class _Try(NamedTuple):
+    row: int  # which of the painter's characters
+    ink: np.ndarray
+    score: float  # from the stroke check
 
 
 def as_tensor(pictures: np.ndarray, device: torch.device) -> Tensor:
@@ -35,65 +44,106 @@ class Painter:
 
     @torch.inference_mode()
     def __init__(
-        self, generator: FontGenerator, references: References, chars: str, *, dtype: torch.dtype, batch_size: int
+        self,
+        generator: FontGenerator,
+        references: References,
+        chars: str,
+        *,
+        dtype: torch.dtype,
+        batch_size: int | None = None,
     ) -> None:
-        self.generator, self.references, self.chars = generator, references, chars
+        self.references, self.chars = references, chars
         self.device, self.dtype, self.batch_size = next(generator.parameters()).device, dtype, batch_size
+        self.generator = in_int8(generator, self._rehearse) if dtype == torch.int8 else generator
 
         sample = references.sample(STYLE_SAMPLE)
-        encoded = self._encode(sample)
+        groups = [sample[rows] for rows in self._slices(len(sample))]
+        encoded = tree_map(lambda *parts: torch.cat(parts), *map_in_parallel(self._encode, groups, self.device))
         self.style = encoded.summary.float().mean(0, keepdim=True)
         self.check = StrokeCheck.calibrate(as_tensor(references.draw(sample), self.device), encoded.guide)
+
         encoded = encoded._replace(guide=encoded.guide[:, :0])
+        room = MAX_MEMORY // sum(tensor[0].nbytes for tensor in tree_leaves(encoded))
+        used, picks = _choose(chars, references.chars, generator.picks, room, sample)
+        self.encoded, self.picks = self._extended(encoded, used[len(sample) :]), picks.to(self.device)
 
-        room = MAX_MEMORY * len(sample) // sum(tensor.nbytes for tensor in tree_leaves(encoded))
-        available = references.chars
-        picks = choose_references(chars, available, generator.picks)
-        if len(picks.unique()) > room:
-            available = most_useful(room, chars, available)
-            picks = choose_references(chars, available, generator.picks)
-        used = "".join(dict.fromkeys(sample + "".join(available[index] for index in picks.unique().tolist())))
-        rows = {char: row for row, char in enumerate(used)}
-        self.picks = torch.tensor([rows.get(char, 0) for char in available])[picks].to(self.device)
-
-        self.encoded = tree_map(lambda tensor: tensor.new_empty(len(used), *tensor.shape[1:]), encoded)
-        starts = [0, *range(len(sample), len(used), batch_size)]
-        for start, end in zip(starts, [*starts[1:], len(used)]):
-            part = self._encode(used[start:end]) if start else encoded
-            for bank, tensor in zip(tree_leaves(self.encoded), tree_leaves(part._replace(guide=part.guide[:, :0]))):
-                bank[start:end] = tensor
-
-    def starts(self) -> range:
-        return range(0, len(self.chars), self.batch_size)
-
-    def batches(self, starts: Sequence[int] | None = None) -> Iterator[Painted]:
-        """Paint the batches that begin at `starts`, or all of them."""
-        return map(self._batch, self.starts() if starts is None else starts)
+    def batches(self, rank: int = 0, world: int = 1) -> Iterator[Painted]:
+        """Paint every batch, or those of one process in `world`. Failed glyphs are held back, and remade at the end."""
+        failed: list[_Try] = []
+        batches = [range(len(self.chars))[rows] for rows in self._slices(len(self.chars))]
+        for tries in map_in_parallel(self._try, batches[rank::world], self.device):
+            failed += filter(self._fails, tries)
+            if sound := [one for one in tries if not self._fails(one)]:
+                yield self._painted(sound)
+        groups = [failed[rows] for rows in self._slices(len(failed))]
+        yield from map(self._painted, map_in_parallel(self._try_again, groups, self.device))
 
     @torch.inference_mode()
-    def _batch(self, start: int) -> Painted:
-        chars, picks = self.chars[start : start + self.batch_size], self.picks[start : start + self.batch_size]
-        content, regions = self._content(chars)
-        made = self._paint(content, regions, picks)
-        inks, scores = made.ink, self.check(made.ink, made.guide)
+    def _try(self, rows: Sequence[int], *, again: bool = False) -> list[_Try]:
+        """A second try keeps strictly to the layout, and starts from the next best references."""
+        content, regions = self._content("".join(self.chars[row] for row in rows))
+        picks, trust = self.picks[list(rows)].roll(-again, 1), content.new_ones(len(rows)) if again else None
+        with autocast(self.device, self.dtype):
+            made = self.generator(content, regions, self.encoded, picks, self.style.expand(len(rows), -1), trust)
+        inks = (255 * made.ink[:, 0]).round().byte().cpu().numpy()
+        return list(map(_Try, rows, map(np.copy, inks), self.check(made.ink, made.guide).tolist()))
 
-        # A failed glyph gets a second try that keeps strictly to the layout, from its next best references.
-        if len(failed := (scores > self.check.threshold).nonzero()[:, 0]):
-            others = picks[failed].roll(-1, 1)
-            again = self._paint(content[failed], regions[failed], others, content.new_ones(len(failed)))
-            new_scores = self.check(again.ink, again.guide)
-            better = new_scores < scores[failed]
-            inks[failed[better]], scores[failed[better]] = again.ink[better], new_scores[better]
-        return Painted(chars, (255 * inks[:, 0]).round().byte().cpu().numpy(), (scores > self.check.threshold).numpy())
+    def _try_again(self, failed: list[_Try]) -> list[_Try]:
+        again = self._try([one.row for one in failed], again=True)
+        return [min(pair, key=lambda one: one.score) for pair in zip(failed, again)]
 
-    def _content(self, chars: str) -> tuple[Tensor, Tensor]:
-        face = self.references.content
+    def _fails(self, one: _Try) -> bool:
+        return one.score > self.check.threshold
+
+    def _painted(self, tries: list[_Try]) -> Painted:
+        chars = "".join(self.chars[one.row] for one in tries)
+        return Painted(chars, np.stack([one.ink for one in tries]), np.array([*map(self._fails, tries)]))
+
+    def _extended(self, known: EncodedReferences, chars: str) -> EncodedReferences:
+        """`known`, then `chars`. Each batch is encoded into its place, so that no row is held twice."""
+        count = len(known.regions)
+        whole = tree_map(lambda tensor: tensor.new_empty(count + len(chars), *tensor.shape[1:]), known)
+        tree_map(lambda bank, tensor: bank[:count].copy_(tensor), whole, known)
+
+        @torch.inference_mode()
+        def fill(rows: slice) -> None:
+            for bank, tensor in zip(tree_leaves(whole), tree_leaves(self._encode(chars[rows]))):
+                if bank.numel():
+                    bank[count:][rows] = tensor
+
+        list(map_in_parallel(fill, self._slices(len(chars)), self.device))
+        return whole
+
+    @torch.inference_mode()
+    def _encode(self, chars: str) -> EncodedReferences:
+        styled = as_tensor(self.references.draw(chars), self.device)
+        with autocast(self.device, self.dtype):
+            return self.generator.thin(self.generator.encode(styled, *self._content(chars)), styled)
+
+    def _rehearse(self, generator: FontGenerator) -> None:
+        """Encode a few references and paint from them, in the same way whatever was asked for."""
+        known = self.references.sample(len(REHEARSAL))
+        styled = as_tensor(self.references.draw(known), self.device)
+        encoded = generator.thin(generator.encode(styled, *self._content(known)), styled)
+        picks, style = choose_references(REHEARSAL, known, generator.picks), encoded.summary.mean(0)
+        trust = torch.tensor([generator.trust, 1.0]).repeat(len(REHEARSAL) // 2)
+        generator(*self._content(REHEARSAL, content_face()), encoded, picks, style.expand(len(REHEARSAL), -1), trust)
+
+    def _content(self, chars: str, face: Face | None = None) -> tuple[Tensor, Tensor]:
+        face = face or self.references.content
         return as_tensor(face.draw(chars, face.frame), self.device), region_maps(chars, GRID).to(self.device)
 
-    def _encode(self, chars: str) -> EncodedReferences:
-        with autocast(self.device, self.dtype):
-            return self.generator.encode(as_tensor(self.references.draw(chars), self.device), *self._content(chars))
+    def _slices(self, count: int) -> list[slice]:
+        size = self.batch_size or batch_size_for(count, self.device)
+        return [slice(start, start + size) for start in range(0, count, size)]
 
-    def _paint(self, content: Tensor, regions: Tensor, picks: Tensor, trust: Tensor | None = None) -> Painting:
-        with autocast(self.device, self.dtype):
-            return self.generator(content, regions, self.encoded, picks, self.style.expand(len(content), -1), trust)
+
+def _choose(chars: str, available: str, count: int, room: int, first: str) -> tuple[str, Tensor]:
+    """The references to encode: `first`, and up to `room` that `chars` pick. Then the picks, as rows among those."""
+    picks = choose_references(chars, available, count)
+    if len(picks.unique()) > room:
+        available = most_useful(room, chars, available)
+        picks = choose_references(chars, available, count)
+    used = "".join(dict.fromkeys(first + "".join(available[index] for index in picks.unique().tolist())))
+    rows = {char: row for row, char in enumerate(used)}
+    return used, torch.tensor([rows.get(char, 0) for char in available])[picks]

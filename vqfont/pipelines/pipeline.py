@@ -13,7 +13,7 @@ from vqfont.errors import ModelError
 from vqfont.fonts import Face, FontJob, Glyphs, load_references
 from vqfont.fonts.references import Source
 from vqfont.pipelines import hub
-from vqfont.pipelines.devices import choose_device, fastest_dtype
+from vqfont.pipelines.devices import choose_device, painting_dtype
 from vqfont.pipelines.generator import FontGenerator
 from vqfont.pipelines.painter import Painted, Painter
 from vqfont.pipelines.storage import load_model, save_model, write_files
@@ -28,14 +28,15 @@ class VQFontPipeline:
     Args:
         generator: Built from any parts. It is moved to the device.
         device: By default a CUDA GPU if there is one.
-        dtype: Of matrix products. By default bfloat16 where the hardware has it, and otherwise float32.
+        dtype: Of matrix products. By default bfloat16 where the hardware has it, int8 on other x86 CPUs, and
+            otherwise float32.
     """
 
     def __init__(
         self, generator: FontGenerator, *, device: str | torch.device | None = None, dtype: torch.dtype | None = None
     ) -> None:
         self.device = choose_device(device)
-        self.dtype = dtype or fastest_dtype(self.device)
+        self.dtype = painting_dtype(self.device, dtype)
         self.generator: FontGenerator = generator.to(self.device, memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
 
     @classmethod
@@ -88,8 +89,7 @@ class VQFontPipeline:
         """
         with FontJob(text, load_references(references, content_font)) as job:
             if job.wanted:
-                size = batch_size or (256 if self.device.type == "cuda" else 8)
-                painter = Painter(self.generator, job.references, job.wanted, dtype=self.dtype, batch_size=size)
+                painter = Painter(self.generator, job.references, job.wanted, dtype=self.dtype, batch_size=batch_size)
                 done = 0
                 for painted in _share_out(painter) if sharded else painter.batches():
                     job.add(*painted)
@@ -114,9 +114,11 @@ class VQFontPipeline:
 
 
 def _share_out(painter: Painter) -> Iterator[Painted]:
-    """Each process paints every n-th batch, and all exchange theirs after each round."""
-    rank, world, starts = distributed.get_rank(), distributed.get_world_size(), painter.starts()
-    for first in range(0, len(starts), world):
-        gathered: list[Painted | None] = [None] * world
-        distributed.all_gather_object(gathered, next(painter.batches(starts[first + rank :][:1]), None))
+    """Each process paints every n-th batch, and all exchange theirs after each round, until none has any left."""
+    mine = painter.batches(distributed.get_rank(), distributed.get_world_size())
+    while True:
+        gathered: list[Painted | None] = [None] * distributed.get_world_size()
+        distributed.all_gather_object(gathered, next(mine, None))
+        if not any(gathered):
+            return
         yield from filter(None, gathered)

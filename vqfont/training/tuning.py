@@ -53,7 +53,7 @@ class _Exercises:
             for rows in torch.arange(len(chars)).split(BATCH_SIZE):
                 pair = self.content[rows], self.styled[rows]
                 flows.append(generator.layout.registration(*pair)[-1] if generator.layout else None)
-                parts.append(generator.encode(pair[1], pair[0], self.regions[rows], flows[-1]))
+                parts.append(generator.thin(generator.encode(pair[1], pair[0], self.regions[rows], flows[-1]), pair[1]))
         self.encoded: EncodedReferences = tree_map(lambda *tensors: torch.cat(tensors)[: self.known], *parts)
         self.flows = torch.cat([flow for flow in flows if flow is not None]) if generator.layout else None
 
