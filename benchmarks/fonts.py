@@ -6,12 +6,14 @@ at 185 GFLOP/s. Its rate here is estimated by scaling that with this device's ow
 References are cut from Noto Serif SC. Only glyphs that the network has to paint count towards a rate.
 """
 
+import math
 import subprocess
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -38,7 +40,10 @@ FOLDER = Path(_FOLDER.name)
 
 
 def network(device: torch.device, model: str) -> None:
-    """Pictures alone, choosing and encoding the references included. `paper` has untrained weights."""
+    """Pictures alone, choosing and encoding the references included.
+
+    `paper` has untrained weights, so all its glyphs would fail the stroke check. They are checked, but not made again.
+    """
     references = load_references(_font(158))
     pipes = {
         "paper": VQFontPipeline(build_generator("paper"), device=device),
@@ -47,8 +52,10 @@ def network(device: torch.device, model: str) -> None:
 
     def row(name: str, dtype: torch.dtype) -> list[str]:
         def paint(chars: str) -> None:
-            size = 256 if device.type == "cuda" else 8
-            list(Painter(pipes[name].generator, references, chars, dtype=dtype, batch_size=size).batches())
+            painter = Painter(pipes[name].generator, references, chars, dtype=dtype)
+            if name == "paper":
+                painter.check = replace(painter.check, threshold=math.inf)
+            list(painter.batches())
 
         chars = _wanted(5000 if device.type == "cuda" else 200 if name == "paper" else 500, 158)
         paint(chars[:8])

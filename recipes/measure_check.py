@@ -68,7 +68,7 @@ def damage(pictures: Tensor, fault: str) -> tuple[Tensor, list[int]]:
 def first_tries(pipe: VQFontPipeline, face: Face) -> tuple[StrokeCheck, Tensor, Tensor]:
     """The pipeline's check for this face, and its pictures and guides before any is made again."""
     references = load_references(face).without(set(face.chars) - set(REFERENCE))
-    painter = Painter(pipe.generator, references, UNSEEN[:GLYPHS], dtype=pipe.dtype, batch_size=8)
+    painter = Painter(pipe.generator, references, UNSEEN[:GLYPHS], dtype=pipe.dtype)
     check, painter.check = painter.check, replace(painter.check, threshold=math.inf)
     made: list[Painting] = []
     with pipe.generator.register_forward_hook(lambda _module, _inputs, painting: made.append(painting)):

@@ -163,7 +163,7 @@ def in_tiles(attention, *inputs, **options):
     """The result without gradients, from tiles of 64 queries."""
     with pytest.MonkeyPatch.context() as patch, torch.no_grad(), Operators() as ran:
         patch.setattr(tiled, "_TILE", 64 * inputs[1].shape[1:3].numel())
-        patch.setattr(tiled, "_LEAST_TILE", 1)
+        patch.setattr(tiled, "_LEAST_SCORES", 1)
         patch.setattr(torch, "get_num_threads", lambda: 1)
         out = attention(*inputs, **options)
     assert "exp2_" in ran.names
