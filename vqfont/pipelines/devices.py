@@ -30,6 +30,7 @@ def fastest_dtype(device: torch.device) -> torch.dtype:
 def painting_dtype(device: torch.device, dtype: torch.dtype | None = None) -> torch.dtype:
     """The type asked for, or else `fastest_dtype`, with int8 in place of float32 where that runs."""
     int8 = device.type == "cpu" and torch.backends.mkldnn.is_available() and torch.cpu._is_avx2_supported()
+    int8 = int8 and hasattr(torch.ops.onednn, "qconv_pointwise")
     if dtype == torch.int8 and not int8:
         raise InputError(f"int8 needs an x86 CPU with AVX2, which {device} is not. Leave the choice of type out.")
     fastest = fastest_dtype(device)

@@ -54,7 +54,8 @@ class Painter:
     ) -> None:
         self.references, self.chars = references, chars
         self.device, self.dtype, self.batch_size = next(generator.parameters()).device, dtype, batch_size
-        self.generator = in_int8(generator, self._rehearse) if dtype == torch.int8 else generator
+        with autocast(self.device, dtype):
+            self.generator = in_int8(generator, self._rehearse) if dtype == torch.int8 else generator
 
         sample = references.sample(STYLE_SAMPLE)
         groups = [sample[rows] for rows in self._slices(len(sample))]
