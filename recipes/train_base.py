@@ -49,7 +49,9 @@ def train_piece(folder: Path, minutes: float, config: Path) -> bool:
             folder / "corpus.pack", folder / name, recipe, init=init, stop_after=(end - time.monotonic()) / 60
         ):
             return False
-    save_model(load_model(folder / "main"), folder / "base", dtype=torch.float16)
+    generator = load_model(folder / "main")
+    generator.references, generator.kept_tokens = 3, 160  # under half the keys, and about as good on validation faces
+    save_model(generator, folder / "base", dtype=torch.float16)
     save_model(load_model(folder / "main" / "tokenizer"), folder / "base" / "tokenizer")
     return True
 

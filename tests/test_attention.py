@@ -204,6 +204,19 @@ def test_inference_holds_one_tile_of_scores_at_most(n, m):
     assert ran.largest <= max(2**21, 2 * inputs[1].numel())
 
 
+@pytest.mark.filterwarnings("ignore")  # torch warns of tracing, and of operators that it loops over
+def test_traces_and_transforms_follow_new_labels():
+    def bounded(*inputs):
+        return structure_attention(*inputs, max_query_regions=3, max_key_regions=4)
+
+    seen, (q, *rest) = ([x.detach() for x in problem(seed=seed)] for seed in (0, 1))
+    wanted = explicit_structure_attention(q.requires_grad_(), *rest)
+    if hasattr(torch.jit, "trace"):
+        assert_exact(torch.jit.trace(bounded, seen)(q, *rest), wanted)
+    assert_exact(torch.vmap(bounded)(q[:, None], *(x[:, None] for x in rest))[:, 0], wanted)
+    assert_exact(torch.func.grad(lambda q: bounded(q, *rest).sum())(q), torch.autograd.grad(wanted.sum(), q)[0])
+
+
 def test_labels_out_of_bounds_never_pass_silently():
     q, k, v, rows, columns = problem()
     columns[1, 2] = 4

@@ -88,9 +88,33 @@ def test_each_reference_is_encoded_once_and_within_the_memory_limit(pipe, refere
 
 
 def test_a_failing_glyph_is_remade_and_marked_only_if_it_fails_again(pipe, references, monkeypatch):
-    verdicts = iter([[0.0, 99.0, 99.0], [0.0, 98.0]])
-    monkeypatch.setattr(StrokeCheck, "__call__", lambda *_: torch.tensor(next(verdicts)))
-    assert pipe("永和九", references).doubtful == "九"
+    def painted(*verdicts):
+        verdicts = iter(verdicts)
+        monkeypatch.setattr(StrokeCheck, "__call__", lambda *_: torch.tensor(next(verdicts)))
+        return pipe("永和九年", references, batch_size=4)
+
+    first, remade = painted([0.0] * 4), painted([0.0, 99.0, 99.0, 9.0], [0.0, 98.0, 10.0])
+    assert remade.doubtful == "九年"
+    assert (inks(first) != inks(remade)).any((1, 2)).tolist() == [False, True, True, False]
+
+
+def test_thinning_keeps_the_inked_tokens_with_their_regions():
+    generator, styled = build_generator("tiny", kept_tokens=16), torch.zeros(2, 1, 128, 128)
+    styled[0, :, :32, :32] = styled[1, :, -32:, -32:] = 1
+    places = torch.arange(256).expand(2, -1)
+    whole = generator.encode(styled, torch.zeros_like(styled), places)
+    thin = generator.thin(whole, styled)
+    grid = places[0].view(16, 16)
+    assert thin.memory_regions.sort().values.equal(torch.stack([grid[:4, :4].flatten(), grid[-4:, -4:].flatten()]))
+    assert all(thin.memory[0][row].equal(whole.memory[0][row, thin.memory_regions[row]]) for row in range(2))
+    assert build_generator("tiny").thin(whole, styled) is whole
+
+
+def test_a_model_saved_without_a_later_setting_opens_unchanged(saved):
+    config = json.loads((saved / "config.json").read_text())
+    del config["model"]["arguments"]["kept_tokens"]
+    (saved / "config.json").write_text(json.dumps(config))
+    assert VQFontPipeline.from_pretrained(saved).generator.kept_tokens == 0
 
 
 def test_progress_can_cancel(pipe, references):

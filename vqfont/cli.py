@@ -1,21 +1,15 @@
 """The `vqfont` command. Each subcommand imports what it needs, and checks its input before it loads torch."""
 
-import gc
 import logging
-import os
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
+from vqfont.console import paint, progress_bar, proof_path, report
 from vqfont.errors import InputError, VQFontError
-
-if TYPE_CHECKING:
-    from vqfont.fonts import Glyphs, References
 
 DEMO_TEXT = "永和九年岁在癸丑暮春之初会于稽山阴兰亭修禊事也群贤毕至少长咸集此地有崇峻岭茂林竹又清流激湍映带左右"
 
@@ -67,7 +61,7 @@ def generate(
 ) -> None:
     """Make a font in the style of some reference glyphs, with a proof sheet beside it."""
     from vqfont.fonts import load_references, select_characters
-    from vqfont.fonts.files import atomic, check_output
+    from vqfont.fonts.files import check_output
     from vqfont.fonts.glyphs import plan_output
     from vqfont.fonts.references import Source
 
@@ -80,18 +74,14 @@ def generate(
 
         sources[0], _ = choose_face(references[0], face, instance)
     loaded = load_references(sources, content_font)
-    proof = output.resolve().with_suffix(".proof.png")
-    for path, folder in (output, output.is_dir()), (proof, False):
+    for path, folder in (output, output.is_dir()), (proof_path(output), False):
         check_output(path, [*inputs, *loaded.paths], folder=folder)
 
     glyphs = paint(
         chars, loaded, model=model, device=device, tune=tune, tune_seconds=tune_seconds, save_model=save_model
     )
     glyphs.save(output, family=family, format=format)
-    with atomic(proof) as target:
-        glyphs.proof().save(target, compress_level=1)
-    report(glyphs)
-    print(f"Wrote {output} and {proof.name}.")
+    report(glyphs, output)
 
 
 @app.command()
@@ -124,24 +114,19 @@ def extend(
     """Add to a font the characters that it lacks, in its own style, with a proof sheet beside it."""
     from vqfont.fonts import load_references, select_characters
     from vqfont.fonts.extend import Extension
-    from vqfont.fonts.files import atomic, check_output
+    from vqfont.fonts.files import check_output
 
     chars = select_characters(text, chars_file, charset or (), encoding)
     job = Extension(font, chars, family=family, face=face, instance=instance, companion=companion)
     job.check_output(output)
-    proof = output.resolve().with_suffix(".proof.png")
-    for path in output, proof:
+    for path in output, proof_path(output):
         check_output(path, filter(None, (font, chars_file, content_font)))
     loaded = load_references(job.face, content_font)
 
     glyphs = paint(
         job.missing, loaded, model=model, device=device, tune=tune, tune_seconds=tune_seconds, save_model=save_model
     )
-    coverage = job.save(glyphs, output)
-    with atomic(proof) as target:
-        glyphs.proof().save(target, compress_level=1)
-    report(glyphs)
-    print(f"{coverage}\nWrote {output} and {proof.name}.")
+    report(glyphs, output, job.save(glyphs, output))
 
 
 @app.command()
@@ -268,88 +253,6 @@ def pack(
     check_output(output, [*font_files(fonts), *filter(None, [config])])
     pack_fonts(fonts, output, exclude=recipe.exclude, glyphs_per_face=recipe.glyphs_per_face)
     print(f"Wrote {output}, {output.stat().st_size / 2**20:.1f} MiB.")
-
-
-def paint(
-    chars: str,
-    references: "References",
-    *,
-    model: str = "base",
-    device: str | None = None,
-    tune: bool = False,
-    tune_seconds: float | None = None,
-    save_model: Path | None = None,
-) -> "Glyphs":
-    """Run the pipeline with progress bars, against the references' content font. With nothing to paint, skip it."""
-    from vqfont.fonts import FontJob
-    from vqfont.fonts.files import check_output
-
-    for line in references.skipped:
-        print(line, file=sys.stderr)
-    tune = bool(tune or tune_seconds or save_model)
-    sharded = "LOCAL_RANK" in os.environ and int(os.environ.get("WORLD_SIZE", 1)) > 1  # under `accelerate launch`
-    if sharded and tune:
-        raise InputError("Tuning runs in one process. Tune with --save-model first, then launch with --model.")
-    if save_model:
-        check_output(save_model, folder=True)
-    with FontJob(chars, references) as job:
-        if not job.wanted:
-            if not (glyphs := job.finish()).chars:
-                raise InputError(f"The content font has none of {chars[:20]}. Give one that does as --content-font.")
-            if not save_model:
-                return glyphs
-
-    gc.disable()  # torch makes a great many lasting objects, and collecting among them takes a quarter of its import
-    from vqfont.pipelines.devices import keep_freed_memory
-    from vqfont.pipelines.pipeline import TUNE_SECONDS, VQFontPipeline
-
-    gc.freeze()
-    gc.enable()
-    leader = True
-    if sharded:
-        from accelerate import PartialState
-
-        state = PartialState(cpu=device == "cpu")
-        leader, device = state.is_main_process, str(state.device)
-    keep_freed_memory()
-    pipe = VQFontPipeline.from_pretrained(model, device=device)
-    if tune:
-        with progress_bar("Tuning") as progress:
-            tuned = pipe.tune(references, progress=progress, seconds=tune_seconds or TUNE_SECONDS)
-        if tuned is pipe:
-            print("Tuning did not improve on the model, so it is used as it was.", file=sys.stderr)
-        pipe = tuned
-    if save_model:
-        pipe.save_pretrained(save_model)
-    with progress_bar("Generating") as progress:
-        glyphs = pipe(chars, references=references, progress=progress, sharded=sharded)
-    if not leader:  # only the first process writes
-        raise typer.Exit
-    return glyphs
-
-
-def report(glyphs: "Glyphs") -> None:
-    """Say what was made, what to check, and all that is missing."""
-    own = len(set(glyphs.own) & set(glyphs.asked))
-    print(f"Made {len(glyphs.chars):,} of {len(glyphs.asked):,} characters, {own:,} of them your own.")
-    if doubtful := glyphs.doubtful:
-        print(f"Doubtful ({len(doubtful):,}): {doubtful[:60]}{'…' * (len(doubtful) > 60)}")
-    if missing := glyphs.missing:
-        print(f"Could not be made ({len(missing):,}): {' '.join(f'{c} U+{ord(c):04X}' for c in missing)}")
-
-
-@contextmanager
-def progress_bar(title: str) -> Iterator[Callable[[float, float], None]]:
-    """Yield a callback that shows (done, total) on a terminal."""
-    from tqdm import tqdm
-
-    with tqdm(desc=title, disable=None, bar_format="{l_bar}{bar}| {elapsed}<{remaining}", leave=False) as bar:
-
-        def show(done: float, total: float) -> None:
-            bar.total = total
-            bar.update(done - bar.n)
-
-        yield show
 
 
 def main() -> None:

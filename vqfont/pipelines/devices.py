@@ -44,7 +44,7 @@ def autocast(device: torch.device, dtype: torch.dtype) -> torch.autocast:
 
 
 def keep_freed_memory() -> None:
-    """Have glibc reuse large blocks. It otherwise maps each big tensor afresh, which slows training on a CPU.
+    """Have glibc reuse large blocks. It otherwise maps each big tensor afresh, which slows the network on a CPU.
 
     This holds for the whole process, so only the command calls it.
     """

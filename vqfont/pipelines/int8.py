@@ -34,9 +34,8 @@ def in_int8(module: Module, rehearse: Callable[[Module], object]) -> Module:
     rehearse(clone)
     for part in copies:
         if isinstance(seen := part.forward, _Watcher):
-            del part.forward
-            if seen.rows >= _LEAST_ROWS:
-                part.forward = _KINDS[type(part)](part, (_HEADROOM * seen.least, _HEADROOM * seen.most))
+            inputs = _HEADROOM * seen.least, _HEADROOM * seen.most
+            part.forward = _KINDS[type(part)](part, inputs) if seen.rows >= _LEAST_ROWS else seen.layer.forward
         elif isinstance(part, nn.Sequential):
             _fuse(part)
     return clone

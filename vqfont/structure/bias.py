@@ -20,6 +20,8 @@ _MOST_DENSE_REGIONS = 128
 # and subtract a rounded maximum from it before the exponential.
 _PADDING_LOGIT = -3e4
 
+_is_tracing = getattr(torch._C, "_is_tracing", bool)  # torch 2.11 has TorchScript, and 2.16 no longer does
+
 
 @dataclass(frozen=True)
 class Regions:
@@ -115,8 +117,10 @@ def blank(x: Tensor, key_mask: Tensor | None) -> Tensor:
 
 
 def is_eager_cpu(x: Tensor) -> bool:
-    """Whether Python may look at values and loop over slices at no cost to a GPU or a graph."""
-    return x.is_cpu and not torch.compiler.is_compiling()
+    """Whether Python may look at values and loop over slices at no cost to a GPU, a graph or a transform."""
+    if not x.is_cpu or torch.compiler.is_compiling():
+        return False
+    return not (_is_tracing() or torch._C._are_functorch_transforms_active())
 
 
 def needs_gradient(*tensors: Tensor) -> bool:
