@@ -16,6 +16,7 @@ from vqfont import cli
 from vqfont.fonts import Face
 
 SAMPLE = Path(vqfont.__file__).parent / "fonts" / "data" / "sample.ttf"
+TEXT = cli.DEMO_TEXT[:33]  # one process gets two batches, and the other one
 
 
 def test_two_processes_stay_in_step_resume_and_shard_a_font(tmp_path):
@@ -43,7 +44,10 @@ def test_two_processes_stay_in_step_resume_and_shard_a_font(tmp_path):
         states = [load_file(tmp_path / f"{stage}-{rank}.safetensors") for rank in range(2)]
         torch.testing.assert_close(*states, rtol=0, atol=0)
     torch.testing.assert_close(*(load_file(tmp_path / run / "model.safetensors") for run in ("whole", "pieces")))
-    assert (tmp_path / "sharded" / "font.ttf").read_bytes() == (tmp_path / "alone" / "font.ttf").read_bytes()
+    faces = [Face(tmp_path / name / "font.ttf") for name in ("sharded", "alone")]
+    sharded, alone = (face.draw(TEXT, faces[1].frame).astype(float) for face in faces)
+    assert faces[0].chars == faces[1].chars
+    assert (abs(sharded - alone).sum((1, 2)) < 0.05 * alone.sum((1, 2))).all()  # other batches round a little otherwise
 
 
 def main(folder):
@@ -64,11 +68,10 @@ def main(folder):
     train.run_stage = run_and_record
     train.train(folder / "glyphs.pack", folder / "whole", recipe)
 
-    text = cli.DEMO_TEXT[:20]
     with contextlib.suppress(typer.Exit):
-        cli.generate([SAMPLE], folder / "sharded" / "font.ttf", text, device="cpu")
+        cli.generate([SAMPLE], folder / "sharded" / "font.ttf", TEXT, device="cpu")
     if rank == "0":
-        vqfont.VQFontPipeline.from_pretrained(device="cpu")(text, SAMPLE).save(folder / "alone" / "font.ttf")
+        vqfont.VQFontPipeline.from_pretrained(device="cpu")(TEXT, SAMPLE).save(folder / "alone" / "font.ttf")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """A model's large matrix products in 8-bit integers, which x86 CPUs multiply about twice as fast as floats.
 
-A rehearsal in float32 fixes the range of each layer's input, so no glyph depends on the rest of its batch. Attention,
+A rehearsal in float32 fixes the range of each layer's input, so no glyph's rounding is set by its batch. Attention,
 norms and the residual stream stay in float32.
 """
 

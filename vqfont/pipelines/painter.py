@@ -69,10 +69,10 @@ class Painter:
         self.encoded, self.picks = self._extended(encoded, used[len(sample) :]), picks.to(self.device)
 
     def batches(self, rank: int = 0, world: int = 1) -> Iterator[Painted]:
-        """Paint every batch, or those of one process in `world`. Failed glyphs are held back, and remade at the end."""
+        """Paint all characters, or one process's share in `world`. Failed glyphs are held back and remade last."""
         failed: list[_Try] = []
-        batches = [range(len(self.chars))[rows] for rows in self._slices(len(self.chars))]
-        for tries in map_in_parallel(self._try, batches[rank::world], self.device):
+        mine = range(rank, len(self.chars), world)
+        for tries in map_in_parallel(self._try, [mine[rows] for rows in self._slices(len(mine))], self.device):
             failed += filter(self._fails, tries)
             if sound := [one for one in tries if not self._fails(one)]:
                 yield self._painted(sound)

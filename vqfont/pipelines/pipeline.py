@@ -114,7 +114,7 @@ class VQFontPipeline:
 
 
 def _share_out(painter: Painter) -> Iterator[Painted]:
-    """Each process paints every n-th batch, and all exchange theirs after each round, until none has any left."""
+    """Each process paints every n-th character, and all exchange a batch at a time, until none has any left."""
     mine = painter.batches(distributed.get_rank(), distributed.get_world_size())
     while True:
         gathered: list[Painted | None] = [None] * distributed.get_world_size()

@@ -31,8 +31,8 @@ def map_in_parallel(work: Callable[[Item], Result], items: Sequence[Item], devic
         yield from map(work, items)
         return
     pool, waiting = ThreadPoolExecutor(workers, "vqfont-paint"), deque[Future[Result]]()
+    started = Barrier(workers)
     try:
-        started = Barrier(workers)
         list(pool.map(_take_threads, [threads // workers] * workers, [started] * workers))
         torch.set_num_threads(threads)  # the workers also changed what later threads start with
         for item in items:
@@ -42,6 +42,7 @@ def map_in_parallel(work: Callable[[Item], Result], items: Sequence[Item], devic
         while waiting:
             yield waiting.popleft().result()
     finally:
+        started.abort()
         pool.shutdown(cancel_futures=True)
 
 
