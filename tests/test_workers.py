@@ -18,7 +18,7 @@ def threads(request):
 
 
 @pytest.mark.parametrize(
-    ("threads", "items", "each"), [(1, 9, 1), (2, 9, 1), (4, 2, 2), (12, 9, 2)], indirect=["threads"]
+    ("threads", "items", "each"), [(1, 9, 1), (2, 9, 1), (4, 2, 2), (12, 9, 3)], indirect=["threads"]
 )
 def test_workers_divide_the_threads_and_change_no_other_threads_count(threads, items, each):
     for item, found in enumerate(map_in_parallel(lambda item: (item, torch.get_num_threads()), range(items), CPU)):

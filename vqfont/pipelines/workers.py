@@ -12,7 +12,7 @@ import torch
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_MOST_WORKERS = 8  # each holds a batch in memory, and all share Python's lock
+_MOST_WORKERS = 4  # each holds a batch in memory, and all share Python's lock
 _CPU_BATCH, _GPU_BATCH = 16, 256
 
 
