@@ -1,6 +1,6 @@
 """Gathering style from the references, by a stack of SSEM layers."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
@@ -76,7 +76,7 @@ class StyleAttention(nn.Module):
     def forward(
         self,
         tokens: Tensor,
-        memory: Iterable[Tensor],
+        memory: Sequence[Tensor],
         query_regions: Tensor,
         key_regions: Tensor,
         style: Tensor | None = None,
@@ -84,8 +84,8 @@ class StyleAttention(nn.Module):
     ) -> Tensor:
         """(b n dim), what `remember` gave as (b m c) per layer, (b n), (b m), (b style_dim), (b m) -> (b n dim)."""
         tokens = self._place("tokens", tokens)
-        for layer, (norm, ssem, remembered) in enumerate(zip(self.norms, self.ssems, memory, strict=True)):
-            found = ssem.attend(norm(tokens), remembered, query_regions, key_regions, key_mask)  # type: ignore[operator]
+        for layer, (norm, ssem) in enumerate(zip(self.norms, self.ssems)):
+            found = ssem.attend(norm(tokens), memory[layer], query_regions, key_regions, key_mask)  # type: ignore[operator]
             tokens = tokens + found if self.mlps else found
             if self.mixers:
                 tokens = self.mixers[layer](tokens, self.positions)

@@ -3,7 +3,7 @@
 Flows are described in `vqfont.layers.warping`. Both networks here look at pictures at half size.
 """
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import torch
 import torch.nn.functional as F
@@ -94,7 +94,7 @@ class LayoutStep(nn.Module):
         return self.attention.remember(style + to_tokens(self.content_encoder(content))), self.pool(style)
 
     def forward(
-        self, content: Tensor, memory: Iterable[Tensor], query_regions: Tensor, key_regions: Tensor, style: Tensor
+        self, content: Tensor, memory: Sequence[Tensor], query_regions: Tensor, key_regions: Tensor, style: Tensor
     ) -> tuple[Tensor, Tensor]:
         """(b 1 s s) and the rest as for `StyleAttention` -> flow (b 2 s/8 s/8) and features (b out_dim s/8 s/8)."""
         tokens = to_tokens(self.content_encoder(_halve(content)))
