@@ -33,13 +33,14 @@ class Shape:
 
 
 PAPER = Shape(32, 8, 256, 768, 32, 3, 9)
-BASE = Shape(32, 3, 256, 1024, 40, 3, 12)
+BASE = Shape(32, 3, 256, 480, 40, 3, 12)
+OTHERS = Shape(1, 8, 256, 768, 32, 3, 9), Shape(2, 8, 2048, 2048, 64, 20, 20)
 
 
 def eager(device: torch.device) -> None:
-    """The attention of the paper, and of the shipped model as it runs on this device."""
+    """The attention of the paper and of the shipped model, then a single item and long sequences."""
     base = replace(BASE, batch=256) if device.type == "cuda" else BASE
-    for shape in (PAPER, base):
+    for shape in (PAPER, base, *OTHERS):
         tensors, peers = _problem(shape, device)
         del peers["FlexAttention"]
         _report(f"Attention, {shape}", tensors, peers)

@@ -1,3 +1,4 @@
+import contextlib
 import itertools
 
 import pytest
@@ -139,7 +140,7 @@ def test_flash_runs_the_papers_shape_without_a_score_matrix(batch, padded):
     inputs = problem(batch, 8, 256, 768, 32, 32, 3, 9, torch.float32)
     mask = torch.rand(batch, 768) > 0.2 if padded else None
     with sdpa_kernel(SDPBackend.FLASH_ATTENTION), Operators() as ran:
-        with_gradients(structure_attention, inputs, key_mask=mask)
+        with_gradients(structure_attention, inputs, key_mask=mask, backend="portable")
     flash = "_scaled_dot_product_flash_attention_for_cpu"
     assert {flash, flash + "_backward"} <= ran.names
     assert ran.largest < batch * 8 * 256 * 768 / 5
@@ -149,58 +150,90 @@ def test_flash_runs_the_papers_shape_without_a_score_matrix(batch, padded):
     assert ran.largest < batch * 8 * 256 * 768 / 5
 
 
-def test_memory_is_linear_in_keys_even_as_their_regions_multiply():
+@pytest.mark.parametrize("backend", ["auto", "portable"])
+def test_memory_is_linear_in_keys_even_as_their_regions_multiply(backend):
     def largest(m):
         inputs = problem(b=1, n=256, m=m, s=m // 8, dtype=torch.float32)
         with Operators() as ran:
-            with_gradients(structure_attention, inputs)
+            with_gradients(structure_attention, inputs, backend=backend)
         return ran.largest
 
     assert largest(8000) <= 4 * largest(2000) < 256 * 8000 / 4
 
 
-def in_tiles(attention, *inputs, **options):
-    """The result without gradients, from tiles of 64 queries."""
-    with pytest.MonkeyPatch.context() as patch, torch.no_grad(), Operators() as ran:
-        patch.setattr(tiled, "_TILE", 64 * inputs[1].shape[1:3].numel())
-        patch.setattr(tiled, "_LEAST_SCORES", 1)
-        patch.setattr(torch, "get_num_threads", lambda: 1)
-        out = attention(*inputs, **options)
+@contextlib.contextmanager
+def in_tiles(scores):
+    """Attention of any size takes tiles of at most so many scores."""
+    with pytest.MonkeyPatch.context() as patch, Operators() as ran:
+        patch.setattr(tiled, "_TILE", scores)
+        patch.setattr(tiled, "_QUERIES", 4)
+        patch.setattr(tiled, "suits", lambda *_: True)
+        yield
     assert "exp2_" in ran.names
-    return out
 
 
 @quick
-@given(problems, st.booleans(), st.sampled_from([None, 0.05, 30.0, 3000.0]), st.sampled_from([1, 2**21]))
-def test_tiles_match_explicit_however_large_the_scores(inputs, padded, scale, slice_size):
+@given(problems, st.booleans(), st.sampled_from([None, 0.05, 30.0, 3000.0]), st.sampled_from([4, 8, 44, 100]))
+def test_tiles_match_explicit_however_large_the_scores(inputs, padded, scale, queries):
     options = {"scale": scale, "key_mask": torch.rand(inputs[4].shape) > 0.4 if padded and scale != 3000 else None}
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(tiled, "_SLICE", slice_size)
-        found = in_tiles(structure_attention, *inputs, **options)
-    assert_exact(found, explicit_structure_attention(*inputs, **options))
+    with in_tiles(queries * inputs[1].shape[1:3].numel()):
+        found = with_gradients(structure_attention, inputs, **options)
+    wanted = with_gradients(explicit_structure_attention, inputs, **options)
+    assert_exact(found[0], wanted[0])
+    # Gradients grow with the scale, and so does the rounding of the scores that they come from.
+    torch.testing.assert_close(found[1:], wanted[1:], atol=1e-6 if scale == 3000 else 1e-9, rtol=0)
+
+
+@pytest.mark.parametrize("backend", ["auto", "portable"])
+def test_the_papers_shape_matches_explicit(backend):
+    inputs, mask = problem(4, 8, 256, 768, 32, 32, 3, 9), torch.rand(4, 768) > torch.tensor([[0], [0.3], [1], [0]])
+    with Operators() as ran:
+        found = with_gradients(structure_attention, inputs, key_mask=mask, backend=backend)
+    assert ("exp2_" in ran.names) == (backend == "auto" and 8 % torch.get_num_threads() == 0)
+    assert_exact(found, with_gradients(explicit_structure_attention, inputs, key_mask=mask))
 
 
 @pytest.mark.parametrize("offset", [-300, -95, -40, 0, 50, 85, 300])
 def test_tiles_lose_nothing_at_the_ends_of_float32(offset):
-    q, k, v, _, _ = problem(b=3, n=150, dtype=torch.float32)
+    q, k, v, rows, columns = problem(b=3, n=150, dtype=torch.float32)
     q, k = F.pad(q, (0, 1), value=1), F.pad(k, (0, 1), value=offset)
     q[:2, :, :, -1] = q[2, :, :70, -1] = 0  # the scores move only part of the way through the last item
-    wanted = F.scaled_dot_product_attention(q.double(), k.double(), v.double(), scale=1)
-    torch.testing.assert_close(in_tiles(plain_attention, q, k, v, 1).double(), wanted, atol=2e-4, rtol=0)
+    rows[2] = torch.arange(150) >= 70
+    with in_tiles(64 * 22):
+        found = with_gradients(structure_attention, (q, k, v, rows, columns), scale=0.5)
+    wanted = with_gradients(
+        explicit_structure_attention, (q.double(), k.double(), v.double(), rows, columns), scale=0.5
+    )
+    for mine, exact in zip(found, wanted):
+        assert (mine - exact).norm() < 5e-4 * exact.norm()
 
 
+@torch.no_grad()
 def test_tiles_in_bfloat16():
     q, k, v, *labels = problem(b=5, n=150, m=23, d=8, e=8, dtype=torch.bfloat16, token_major=True)
-    mask = torch.rand(5, 23) > torch.tensor([[0.3]] * 4 + [[1]])
-    exact = explicit_structure_attention(q.double(), k.double(), v.double(), *labels, key_mask=mask)
-    assert (in_tiles(structure_attention, q, k, v, *labels, key_mask=mask) - exact).norm() < 0.01 * exact.norm()
+    mask, wide = torch.rand(5, 23) > torch.tensor([[0.3]] * 4 + [[1]]), (q.double(), k.double(), v.double())
+    with in_tiles(64 * 46):
+        found = structure_attention(q, k, v, *labels, key_mask=mask), plain_attention(q, k, v)
+    wanted = explicit_structure_attention(*wide, *labels, key_mask=mask), F.scaled_dot_product_attention(*wide)
+    for mine, exact in zip(found, wanted):
+        assert (mine - exact).norm() < 0.01 * exact.norm()
 
 
-@pytest.mark.parametrize(("n", "m"), [(256, 768), (2048, 2048), (256, 20_000)])
-def test_inference_holds_one_tile_of_scores_at_most(n, m):
-    inputs = problem(b=2, h=8, n=n, m=m, dtype=torch.float32)
-    with torch.no_grad(), Operators() as ran:
-        structure_attention(*inputs)
+def test_bfloat16_is_trained_on_flash():
+    inputs = problem(2, 8, 256, 768, 32, 32, 3, 9, torch.bfloat16)
+    with Operators() as ran:
+        with_gradients(structure_attention, inputs)
+        with_gradients(plain_attention, inputs[:3])
+    assert "exp2_" not in ran.names
+
+
+@pytest.mark.parametrize(
+    ("n", "m", "r", "s"), [(256, 768, 3, 9), (2048, 2048, 3, 9), (64, 20_000, 3, 9), (512, 768, 3, 700)]
+)
+def test_no_tensor_outgrows_a_tile_of_scores(n, m, r, s):
+    inputs = problem(b=2, h=8, n=n, m=m, d=8, r=r, s=s, dtype=torch.float32)
+    with Operators() as ran:
+        with_gradients(structure_attention, inputs)
     assert ran.largest <= max(2**21, 2 * inputs[1].numel())
 
 

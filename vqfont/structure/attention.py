@@ -46,7 +46,7 @@ def structure_attention(
             a GPU is never waited for. A broken promise is a ValueError in eager mode on the CPU, and NaN elsewhere.
         max_key_regions: The same for the real keys.
         backend: "portable" runs on stock flash attention, and "triton" on our CUDA kernels. "auto" takes the kernels
-            for half precision on a CUDA GPU, tiles for inference on the CPU, and is otherwise portable.
+            for half precision on a CUDA GPU, tiles on the CPU, and is otherwise portable.
 
     Returns:
         (b h n e).
@@ -61,8 +61,10 @@ def structure_attention(
     outside = _outside(query_index, query_count, None, "query") | _outside(key_index, key_count, key_mask, "key")
     key_mask = _unless_full(key_mask)
     queries, keys = Regions.of(query_index, query_count), Regions.of(key_index, key_count, key_mask)
-    k, v, widening = blank(k, key_mask), blank(v, key_mask), Widening(queries, keys, key_mask is not None, scale)
-    out = (tiled.structured if backend == "auto" and tiled.suits(q, k, v) else flash_attention)(q, k, v, widening)
+    k, v, padded = blank(k, key_mask), blank(v, key_mask), key_mask is not None
+    if backend == "auto" and tiled.suits(q, k, v, max(queries.count, keys.count)):
+        return tiled.structured(q, k, v, queries, keys, padded, scale)
+    out = flash_attention(q, k, v, Widening(queries, keys, padded, scale))
     return out if is_eager_cpu(q) else out.masked_fill(outside[:, None, None, None], torch.nan)
 
 

@@ -51,16 +51,18 @@ class Regions:
         """(b h count d) over each region's size. An empty region counts as one token."""
         return sums / self.sizes().clamp(min=1)[:, None, :, None]
 
+    def sum(self, x: Tensor) -> Tensor:
+        """Contiguous (b h t d) -> (b h count d), on the CPU. Each region of each head is a bag of rows, read once."""
+        (b, h, t, d), sizes = x.shape, self.sizes()
+        rows, firsts = (_flat(y, h, t) for y in (_order(self.index, self.count), sizes.cumsum(1) - sizes))
+        return F.embedding_bag(rows, x.view(-1, d), firsts, mode="sum").view(b, h, self.count, d)
+
     def mean(self, x: Tensor) -> Tensor:
         """(b h t d) -> (b h count d). An empty region gives zeros."""
         b, h, t, d = x.shape
         wide = torch.promote_types(x.dtype, torch.float32)
         if is_eager_cpu(x) and x.dtype == wide and x.is_contiguous() and not needs_gradient(x):
-            # Each region of each head is a bag of rows, which are read once and multiplied by nothing.
-            sizes = self.sizes()
-            rows, firsts = (_flat(y, h, t) for y in (_order(self.index, self.count), sizes.cumsum(1) - sizes))
-            sums = F.embedding_bag(rows, x.view(-1, d), firsts, mode="sum")
-            return self.divide(sums.view(b, h, self.count, d))
+            return self.divide(self.sum(x))
         if self.count <= _MOST_DENSE_REGIONS:
             weights = self.divide(self.one_hot(wide).mT[:, None]).to(x.dtype)
             if x.stride(1) != d * x.stride(3):  # the heads can't be joined without a copy
@@ -114,6 +116,12 @@ def blank(x: Tensor, key_mask: Tensor | None) -> Tensor:
     x = x.clone()  # several times quicker than `where`, which has no vector kernel for this
     x.transpose(1, 2)[(~key_mask).nonzero(as_tuple=True)] = 0
     return x
+
+
+def token_major(like: Tensor, width: int) -> Tensor:
+    """An empty (b h t width) that is laid out as (b t h width), so that joining the heads copies nothing."""
+    b, h, t, _ = like.shape
+    return like.new_empty_strided((b, h, t, width), (t * h * width, width, h * width, 1))
 
 
 def is_eager_cpu(x: Tensor) -> bool:

@@ -10,8 +10,8 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from vqfont.structure.bias import is_eager_cpu
-from vqfont.structure.widening import Widening, pad, slice_size, token_major, words
+from vqfont.structure.bias import is_eager_cpu, token_major
+from vqfont.structure.widening import Widening, pad, slice_size, words
 
 _SLICE = 3 * 2**20  # elements in one slice of the batch, which fit a last-level cache
 

@@ -10,8 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from vqfont.structure.bias import padding_bias
-from vqfont.structure.widening import token_major
+from vqfont.structure.bias import padding_bias, token_major
 
 DTYPES = (torch.float16, torch.bfloat16, torch.float32)
 MAX_HEAD_SIZE = 128

@@ -95,9 +95,3 @@ def words(extras: Tensor, d: int) -> Tensor:
 
 def pad(x: Tensor, width: int) -> Tensor:
     return F.pad(x, (0, width - x.shape[-1]))
-
-
-def token_major(like: Tensor, width: int) -> Tensor:
-    """An empty (b h t width) that is laid out as (b t h width), so that joining the heads copies nothing."""
-    b, h, t, _ = like.shape
-    return like.new_empty_strided((b, h, t, width), (t * h * width, width, h * width, 1))
