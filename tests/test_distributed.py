@@ -14,6 +14,7 @@ from safetensors.torch import load_file, save_file
 import vqfont
 from vqfont import cli
 from vqfont.fonts import Face
+from vqfont.pipelines import pipeline
 
 SAMPLE = Path(vqfont.__file__).parent / "fonts" / "data" / "sample.ttf"
 TEXT = cli.DEMO_TEXT[:33]  # one process gets two batches, and the other one
@@ -44,6 +45,7 @@ def test_two_processes_stay_in_step_resume_and_shard_a_font(tmp_path):
         states = [load_file(tmp_path / f"{stage}-{rank}.safetensors") for rank in range(2)]
         torch.testing.assert_close(*states, rtol=0, atol=0)
     torch.testing.assert_close(*(load_file(tmp_path / run / "model.safetensors") for run in ("whole", "pieces")))
+    assert (tmp_path / "sharded" / "font.ttf").read_bytes() == (tmp_path / "in-turn" / "font.ttf").read_bytes()
     faces = [Face(tmp_path / name / "font.ttf") for name in ("sharded", "alone")]
     sharded, alone = (face.draw(TEXT, faces[1].frame).astype(float) for face in faces)
     assert faces[0].chars == faces[1].chars
@@ -71,7 +73,10 @@ def main(folder):
     with contextlib.suppress(typer.Exit):
         cli.generate([SAMPLE], folder / "sharded" / "font.ttf", TEXT, device="cpu")
     if rank == "0":
-        vqfont.VQFontPipeline.from_pretrained(device="cpu")(TEXT, SAMPLE).save(folder / "alone" / "font.ttf")
+        pipe = vqfont.VQFontPipeline.from_pretrained(device="cpu")
+        pipe(TEXT, SAMPLE).save(folder / "alone" / "font.ttf")
+        pipeline._share_out = lambda painter: [*painter.batches(0, 2), *painter.batches(1, 2)]
+        pipe(TEXT, SAMPLE, sharded=True).save(folder / "in-turn" / "font.ttf")
 
 
 if __name__ == "__main__":

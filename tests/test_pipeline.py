@@ -80,7 +80,12 @@ def test_a_glyph_does_not_depend_on_what_else_is_asked(pipe, references):
 
 def test_each_reference_is_encoded_once_and_within_the_memory_limit(pipe, references, monkeypatch):
     encoded, encode = [], painter.Painter._encode
-    monkeypatch.setattr(painter.Painter, "_encode", lambda self, chars: encoded.extend(chars) or encode(self, chars))
+
+    def record(self, chars, rehearsing=None):
+        encoded.extend("" if rehearsing else chars)
+        return encode(self, chars, rehearsing)
+
+    monkeypatch.setattr(painter.Painter, "_encode", record)
     monkeypatch.setattr(painter, "STYLE_SAMPLE", 2)
     monkeypatch.setattr(painter, "MAX_MEMORY", 4 << 20)
     glyphs = pipe("永和九年岁在癸丑暮春之初", references)

@@ -63,7 +63,7 @@ class Painter:
         self.style = encoded.summary.float().mean(0, keepdim=True)
         self.check = StrokeCheck.calibrate(as_tensor(references.draw(sample), self.device), encoded.guide)
 
-        encoded = encoded._replace(guide=encoded.guide[:, :0])
+        encoded = _without_guide(encoded)
         room = MAX_MEMORY // sum(tensor[0].nbytes for tensor in tree_leaves(encoded))
         used, picks = _choose(chars, references.chars, generator.picks, room, sample)
         self.encoded, self.picks = self._extended(encoded, used[len(sample) :]), picks.to(self.device)
@@ -108,24 +108,23 @@ class Painter:
 
         @torch.inference_mode()
         def fill(rows: slice) -> None:
-            for bank, tensor in zip(tree_leaves(whole), tree_leaves(self._encode(chars[rows]))):
-                if bank.numel():
-                    bank[count:][rows] = tensor
+            tree_map(
+                lambda bank, tensor: bank[count:][rows].copy_(tensor), whole, _without_guide(self._encode(chars[rows]))
+            )
 
         list(map_in_parallel(fill, self._slices(len(chars)), self.device))
         return whole
 
     @torch.inference_mode()
-    def _encode(self, chars: str) -> EncodedReferences:
-        styled = as_tensor(self.references.draw(chars), self.device)
+    def _encode(self, chars: str, generator: FontGenerator | None = None) -> EncodedReferences:
+        generator, styled = generator or self.generator, as_tensor(self.references.draw(chars), self.device)
         with autocast(self.device, self.dtype):
-            return self.generator.thin(self.generator.encode(styled, *self._content(chars)), styled)
+            return generator.thin(generator.encode(styled, *self._content(chars)), styled)
 
     def _rehearse(self, generator: FontGenerator) -> None:
         """Encode a few references and paint from them, in the same way whatever was asked for."""
         known = self.references.sample(len(REHEARSAL))
-        styled = as_tensor(self.references.draw(known), self.device)
-        encoded = generator.thin(generator.encode(styled, *self._content(known)), styled)
+        encoded = self._encode(known, generator)
         picks, style = choose_references(REHEARSAL, known, generator.picks), encoded.summary.mean(0)
         trust = torch.tensor([generator.trust, 1.0]).repeat(len(REHEARSAL) // 2)
         generator(*self._content(REHEARSAL, content_face()), encoded, picks, style.expand(len(REHEARSAL), -1), trust)
@@ -137,6 +136,11 @@ class Painter:
     def _slices(self, count: int) -> list[slice]:
         size = self.batch_size or batch_size_for(count, self.device)
         return [slice(start, start + size) for start in range(0, count, size)]
+
+
+def _without_guide(references: EncodedReferences) -> EncodedReferences:
+    """Only the check's calibration needs the guides, which are large."""
+    return references._replace(guide=references.guide[:, :0])
 
 
 def _choose(chars: str, available: str, count: int, room: int, first: str) -> tuple[str, Tensor]:
