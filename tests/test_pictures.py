@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image, ImageFilter, ImageOps
+from PIL import Image, ImageChops, ImageDraw, ImageFilter, ImageOps
 
 from vqfont.errors import InputError
-from vqfont.fonts import CONTENT_FRAME, Face, content_face, fit_frame, load_references
+from vqfont.fonts import CONTENT_FRAME, Face, content_face, fit_frame, load_references, ruling
 from vqfont.fonts.face import built_in_face
 from vqfont.fonts.naming import character_named, name_characters
 
@@ -69,7 +69,32 @@ def with_dust(glyph):
     return dusty
 
 
+def ruled(colour, lines, pen="black"):
+    """On paper with `lines`, which are in shares of the picture's side."""
+
+    def convert(glyph):
+        paper = Image.new("RGB", (600, 600), "ivory")
+        for line in lines:
+            ImageDraw.Draw(paper).line([599 * place for place in line], colour, 6)
+        written = coloured(pen, "white")(ImageOps.expand(glyph.resize((500, 500), Image.Resampling.BICUBIC), 50, 255))
+        return ImageChops.multiply(paper, written).reduce(2)
+
+    return convert
+
+
+def frame(inset):
+    near, far = inset, 1 - inset
+    return [(near, near, far, near, far, far, near, far, near, near)]
+
+
+CROSS = [(0.5, 0.03, 0.5, 0.97), (0.03, 0.5, 0.97, 0.5)]
+DIAGONALS = [(0.03, 0.03, 0.97, 0.97), (0.03, 0.97, 0.97, 0.03)]
+NOTEBOOK = [(0, y, 1, y + 0.02) for y in (0.15, 0.5, 0.85)]
 FORMS = {
+    "practice-grid.png": ruled("#d33", frame(0.03) + CROSS + DIAGONALS),
+    "cropped-on-its-frame.jpg": ruled("#295", frame(0.004) + CROSS),
+    "notebook.jpg": ruled("#69d", NOTEBOOK, pen="#127"),
+    "grey-cell.png": ruled("#777", frame(0.03)),
     "inverted.png": ImageOps.invert,
     "black-on-nothing.png": on_nothing("black"),
     "white-on-nothing.webp": on_nothing("white"),
@@ -129,6 +154,34 @@ def test_tight_crops_are_laid_over_the_content_font(polarity):
     crops = {char: polarity(tight(glyph)) for char, glyph in pictures(content_face(), chars, 256).items()}
     read = load_references(crops)
     assert overlap(read.draw(read.chars), content_face().draw(read.chars, CONTENT_FRAME)).min() > 0.85
+
+
+@pytest.mark.parametrize("polarity", [lambda g: g, ImageOps.invert], ids=["dark", "light"])
+def test_a_crop_that_looks_like_its_negative_is_read_as_the_others_are(polarity):
+    heavy = {
+        char: tight(glyph.filter(ImageFilter.MinFilter(23)))
+        for char, glyph in pictures(content_face(), "国回圖因永人大", 256).items()
+    }
+    crops = {char: polarity(crop) for char, crop in heavy.items()}
+    wanted = load_references({char: ImageOps.expand(crop, 30, 255) for char, crop in heavy.items()})
+    alone = [load_references({char: crops[char]}).draw(char)[0] for char in wanted.chars]
+    assert overlap(np.array(alone), wanted.draw(wanted.chars)).min() < 0.5
+    assert overlap(load_references(crops).draw(wanted.chars), wanted.draw(wanted.chars)).min() > 0.75
+
+
+@pytest.mark.parametrize("lines", [frame(0.03), NOTEBOOK, frame(0.03) + CROSS], ids=["frame", "notebook", "grid"])
+def test_lines_as_dark_as_the_writing_are_refused(lines, clean):
+    with pytest.raises(InputError, match="ruled lines or a frame"):
+        load_references({char: ruled("black", lines)(glyph) for char, glyph in clean.items()})
+
+
+@pytest.mark.parametrize("size", [64, 256])
+def test_thin_outer_strokes_are_not_taken_for_lines(size, monkeypatch):
+    glyphs = pictures(built_in_face(serif=True), "二三工王亘旦画国曰匡丰", size)
+    crops = {char: coloured("#228", "#eed")(tight(glyph)) for char, glyph in glyphs.items()}
+    read = load_references(crops)
+    monkeypatch.setattr(ruling, "leaves_lines", lambda *_: False)
+    assert np.array_equal(read.draw(read.chars), load_references(crops).draw(read.chars))
 
 
 def test_pictures_zoomed_each_its_own_way_are_brought_to_one_size():

@@ -12,8 +12,9 @@ from vqfont.fonts.characters import is_hanzi
 from vqfont.fonts.face import Face
 from vqfont.fonts.naming import character_named, name_characters
 from vqfont.fonts.outline import Outline
-from vqfont.fonts.pictures import Picture, count_pages, find_ink, open_picture, trace_ink
+from vqfont.fonts.pictures import Picture, count_pages, open_picture, trace_ink
 from vqfont.fonts.placing import Drawing, place
+from vqfont.fonts.singles import Singles
 
 MAX_PICTURES = 30_000
 PICTURE_SUFFIXES = frozenset(
@@ -49,7 +50,7 @@ def read_files(paths: Sequence[Path], content: Face) -> tuple[dict[str, Outline]
     _check_count(len(paths))
     named = name_characters(paths)
     cells: dict[str, Drawing] = {}
-    singles: dict[str, Drawing] = {}
+    singles = Singles(content)
     plainest_last = sorted(named, key=lambda path: len(path.name), reverse=True)
     chosen = {named[path]: path for path in plainest_last}
     skipped = []
@@ -63,25 +64,25 @@ def read_files(paths: Sequence[Path], content: Face) -> tuple[dict[str, Outline]
         elif chosen[char] != path:
             skipped.append(f"{path} was skipped: {chosen[char]} shows {char} too.")
         else:
-            singles[char] = _drawing(char, found, str(path), content)
-    if not cells and not singles and not skipped:
+            singles.add(char, path, str(path), found)
+    if not cells and not singles.drawings and not skipped:
         raise InputError(f"The sheet in {paths[0]} has no writing. Fill in its boxes with a dark pen.")
-    if not cells and not singles:
+    if not cells and not singles.drawings:
         raise InputError(f"No glyph was found in {paths[0]}{' and the rest' * (len(paths) > 1)}. {_NAMING}.")
     outlines = place(cells, content, cells=True) if cells else {}
-    return outlines | (place(singles, content) if singles else {}), skipped
+    return outlines | singles.placed(), skipped
 
 
 def read_mapping(pictures: Mapping[str, Picture], content: Face) -> dict[str, Outline]:
     """The placed glyphs of {character: picture}."""
     _check_count(len(pictures))
-    drawings = {}
+    singles = Singles(content)
     for key, picture in pictures.items():
         if not isinstance(key, str) or not (char := character_named(key)):
             raise InputError(f"{key!r} is not one character. Give references as {{'永': picture}}.")
         name = str(picture) if isinstance(picture, str | os.PathLike) else f"The picture of {char}"
-        drawings[char] = _drawing(char, open_picture(picture, name), name, content)
-    return place(drawings, content) if drawings else {}
+        singles.add(char, picture, name, open_picture(picture, name))
+    return singles.placed()
 
 
 def _open(path: Path, char: str | None) -> Image.Image | dict[str, np.ndarray]:
@@ -103,10 +104,6 @@ def _open(path: Path, char: str | None) -> Image.Image | dict[str, np.ndarray]:
         pages.append(read_page(open_picture(path, name, page), name))
     sheets = [cells for cells in pages if cells is not None]
     return {char: ink for cells in sheets for char, ink in cells.items()} if sheets else picture
-
-
-def _drawing(char: str, picture: Image.Image, name: str, content: Face) -> Drawing:
-    return Drawing(trace_ink(find_ink(picture, name, content.outline(char)), name), picture.width / picture.height)
 
 
 def _check_count(count: int) -> None:

@@ -1,4 +1,4 @@
-"""One glyph from one picture, in any format, size, colour and light."""
+"""Opening a picture of any format and size, and tracing the ink that was found in it."""
 
 import warnings
 from collections.abc import Iterator
@@ -11,15 +11,13 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from vqfont.errors import InputError
-from vqfont.fonts.outline import SIZE, Frame, Outline, rasterize
+from vqfont.fonts.outline import SIZE, Frame, Outline
 from vqfont.fonts.trace import MIN_AREA, trace
 
 MAX_PIXELS = 120_000_000
 Picture = Image.Image | np.ndarray | str | PathLike
 
-_WORKING_SIDE = 1024
 _TRACED_SPAN = (100, 200)  # a glyph is traced at its own size, within these bounds in pixels
-_MIN_CONTRAST = 0.1
 
 
 def open_picture(picture: Picture, name: str, page: int = 0) -> Image.Image:
@@ -54,23 +52,6 @@ def _reading(name: str) -> Iterator[None]:
         raise InputError(f"Can't read {name}: {error.strerror}. Check the path.") from None
     except Exception:  # each of Pillow's decoders reports a broken file in its own way
         raise InputError(f"{name} is damaged, empty or not a picture. Save it again as PNG or JPEG.") from None
-
-
-def find_ink(picture: Image.Image, name: str, expected: Outline | None = None) -> np.ndarray:
-    """The glyph in a picture from `open_picture`, as uint8 with ink = 255.
-
-    `expected`, the same character in any face, tells ink from paper where the crop leaves no margin to go by.
-    """
-    if max(picture.size) > _WORKING_SIDE:
-        picture = picture.reduce(-(-max(picture.size) // _WORKING_SIDE))
-    grey = _best_grey(picture)
-    flat = expected and np.ptp(expected.points[:, 1]) < 0.25 and picture.width > 4 * picture.height > 16
-    if flat and np.ptp(grey[2:-2, 2:-2]) < _MIN_CONTRAST:
-        return np.full(grey.shape, 255, np.uint8)  # 一, cropped so tightly that no paper is left
-    ink = _darkness(grey if _is_dark_on_light(grey, expected) else 1 - grey)
-    if not ink.any():
-        raise InputError(f"{name} is blank, or too faint to read. Redraw it or remove it.")
-    return ink
 
 
 def trace_ink(ink: np.ndarray, name: str) -> Outline:
@@ -124,58 +105,3 @@ def _plain(picture: Image.Image, name: str) -> Image.Image:
 
 def _too_large(name: str) -> InputError:
     return InputError(f"{name} is over the limit of {MAX_PIXELS // 10**6} megapixels. Scale it down.")
-
-
-def _best_grey(picture: Image.Image) -> np.ndarray:
-    """Brightness from 0 to 1, or the one colour channel that shows far more, as for yellow ink or black on red."""
-    greys = [picture.convert("L"), *(picture.split() if picture.mode == "RGB" else ())]
-    spreads = [np.asarray(grey)[::2, ::2].std() for grey in greys]
-    spreads[0] *= 1.5
-    return np.asarray(greys[int(np.argmax(spreads))], np.float32) / 255
-
-
-def _is_dark_on_light(grey: np.ndarray, expected: Outline | None) -> bool:
-    small = cv2.resize(grey, (64, 64), interpolation=cv2.INTER_AREA)
-    shades = (small - small.min()) / max(float(np.ptp(small)), 1e-3)
-    border = np.array([shades[0], shades[-1], shades[:, 0], shades[:, -1]])
-    # The border is paper, though less surely so where strokes reach it. Dark ink is the more usual.
-    evidence = 0.1 + (2 * np.median(border) - 1) * (0.9 - 0.6 * np.ptp(border))
-    if expected:
-        model = _gist(rasterize([expected], Frame(64, expected.advance / 2, 0.38))[0])
-        evidence += (model * (_gist(_darkness(small)) - _gist(_darkness(1 - small)))).sum()
-    return bool(evidence > 0)
-
-
-def _gist(ink: np.ndarray) -> np.ndarray:
-    """The rough shape inside the ink's box, scaled so that products of two are correlations."""
-    left, top, width, height = cv2.boundingRect((ink > 63).view(np.uint8))
-    if not width:
-        return np.zeros((12, 12))
-    gist = cv2.resize(ink[top : top + height, left : left + width], (12, 12), interpolation=cv2.INTER_AREA)
-    centred = gist - gist.mean()
-    return centred / (np.linalg.norm(centred) + 255)
-
-
-def _darkness(grey: np.ndarray) -> np.ndarray:
-    """Dark marks measured against the paper around them, as uint8 from paper = 0 to the ink's own shade = 255."""
-    # Closing wipes out whatever is narrower than its window, and leaves the light on the paper, shadows and all.
-    side = max(grey.shape)
-    smooth = cv2.blur(grey, (side // 200 + 1,) * 2)
-    reach = side // 5 + 1
-    padded = np.pad(smooth, reach, "edge")
-    window = np.ones((2 * reach + 1,) * 2, np.uint8)
-    paper = cv2.morphologyEx(padded, cv2.MORPH_CLOSE, window)[reach:-reach, reach:-reach]
-    # Where paper seems as dark as ink, and borders sharply on light, it is a blot or a stroke along the edge.
-    darkest, brightest = float(smooth.min()), float(smooth.max())
-    steepest = float(cv2.morphologyEx(smooth, cv2.MORPH_GRADIENT, np.ones((side // 32 + 3,) * 2, np.uint8)).max())
-    if steepest > 0.5 * (brightest - darkest):
-        paper[paper < 0.75 * darkest + 0.25 * brightest] = brightest
-    dark = (255 * (1 - grey / np.maximum(paper, 0.02))).clip(0, 255).astype(np.uint8)
-
-    inked = dark > cv2.threshold(dark, 0, 255, cv2.THRESH_OTSU)[0]
-    if not inked.any() or inked.all():
-        return np.zeros_like(dark)
-    clear, full = float(np.median(dark[~inked])), float(np.percentile(dark[inked], 75))
-    if full - clear < max(255 * _MIN_CONTRAST, 4.5 * float(dark[~inked].std())):
-        return np.zeros_like(dark)
-    return np.rint((dark - clear) * (255 / (full - clear))).clip(0, 255).astype(np.uint8)

@@ -52,7 +52,7 @@ def _common_canvas(drawings: Mapping[str, Drawing], targets: Mapping[str, Box], 
     """Which drawings share a canvas, and the frame of that canvas."""
     shapes = {char: round(drawing.aspect, 2) for char, drawing in drawings.items()}
     usual = Counter(shapes.values()).most_common(1)[0][0]
-    shared = [char for char in drawings if cells or (shapes[char] == usual and not _is_tight(drawings[char]))]
+    shared = [char for char in drawings if cells or (shapes[char] == usual and not is_tight(drawings[char]))]
     guides = [char for char in shared if is_hanzi(char)] or [char for char in shared if char.isalnum()]
     if not guides or 2 * len(shared) < len(drawings):
         return set(), CONTENT_FRAME
@@ -70,7 +70,7 @@ def _common_canvas(drawings: Mapping[str, Drawing], targets: Mapping[str, Box], 
     return set(shared) - strays, frame
 
 
-def _is_tight(drawing: Drawing) -> bool:
+def is_tight(drawing: Drawing) -> bool:
     """Whether the ink runs from edge to edge, so that the picture says nothing of its size."""
     left, bottom, right, top = drawing.outline.box
     return max((right - left) / min(drawing.aspect, 1), (top - bottom) * max(drawing.aspect, 1)) > 0.985
