@@ -37,18 +37,17 @@ def find_ink(picture: Image.Image, name: str, expected: Outline | None = None, *
     model = rasterize([expected], Frame(64, expected.advance / 2, 0.38))[0]
     evidence = _dark_on_light(grey, _gist(model))
     dark = evidence > 0 if dark is None else dark
-    marks = _darkness(grey)
-    ink = marks if dark else _darkness(1 - grey)
+    ink = _darkness(grey if dark else 1 - grey)
+    # A printed frame at the very edge makes dark writing look like a negative, but leaves most of the picture light.
+    marks = ink if dark else _darkness(grey) if np.median(grey) > grey.mean() else np.zeros_like(ink)
 
     def gain(guess: np.ndarray) -> float:
         """How much more like the model than `ink` a guess at the writing is, if the other marks are lines."""
         return (_gist(model) * (_gist(guess) - _gist(ink))).sum() if ruling.leaves_lines(guess, marks) else -np.inf
 
-    # A printed frame at the very edge makes dark writing look like a negative, so lines are looked for in any case.
     if (rim := ruling.rim_of(marks)).any():
         simple = dark and not ruling.rim_of(model).any()  # 国 and 亘 have straight outer strokes of their own
-        shades = (_shade(np.asarray(channel, np.float32) / 255) for channel in picture.split())
-        if gain(writing := ruling.darker_than(rim, marks, shades)) > (-np.inf if simple else 0):
+        if gain(writing := ruling.darker_than(rim, marks, picture)) > (-np.inf if simple else 0):
             return Ink(writing, 1.0)
         # Shape alone can show that there are lines, but not whether a stroke lies along one.
         if simple and max(gain(ruling.apart_from(rim, ink)), gain(ruling.thicker_than(rim, ink))) > _LEAST_GAIN:
@@ -85,8 +84,8 @@ def _gist(ink: np.ndarray) -> np.ndarray:
     return centred / (np.linalg.norm(centred) + 255)
 
 
-def _shade(grey: np.ndarray) -> np.ndarray:
-    """Dark marks measured against the paper around them, as uint8 from paper = 0 to black = 255."""
+def _darkness(grey: np.ndarray) -> np.ndarray:
+    """Dark marks measured against the paper around them, as uint8 from paper = 0 to the ink's own shade = 255."""
     # Closing wipes out whatever is narrower than its window, and leaves the light on the paper, shadows and all.
     side = max(grey.shape)
     smooth = cv2.blur(grey, (side // 200 + 1,) * 2)
@@ -99,12 +98,8 @@ def _shade(grey: np.ndarray) -> np.ndarray:
     steepest = float(cv2.morphologyEx(smooth, cv2.MORPH_GRADIENT, np.ones((side // 32 + 3,) * 2, np.uint8)).max())
     if steepest > 0.5 * (brightest - darkest):
         paper[paper < 0.75 * darkest + 0.25 * brightest] = brightest
-    return (255 * (1 - grey / np.maximum(paper, 0.02))).clip(0, 255).astype(np.uint8)
+    dark = (255 * (1 - grey / np.maximum(paper, 0.02))).clip(0, 255).astype(np.uint8)
 
-
-def _darkness(grey: np.ndarray) -> np.ndarray:
-    """`_shade`, stretched so that the ink's own shade is 255. All zeros if there is no ink."""
-    dark = _shade(grey)
     inked = dark > cv2.threshold(dark, 0, 255, cv2.THRESH_OTSU)[0]
     if not inked.any() or inked.all():
         return np.zeros_like(dark)

@@ -4,10 +4,9 @@ They run on beyond the writing, so the rim of all the marks is a sample of them.
 guesses at the writing, and `leaves_lines` checks the guess. Pictures are uint8 (h, w) with ink = 255.
 """
 
-from collections.abc import Iterable
-
 import cv2
 import numpy as np
+from PIL import Image
 
 _MARK = 80  # anything darker is a mark, be it writing or line
 _PALER = 0.75  # lines with at most this share of the pen's darkness can be told from it
@@ -37,8 +36,9 @@ def rim_of(ink: np.ndarray) -> np.ndarray:
     return np.logical_or.reduce(bands) if len(bands) >= 2 else np.zeros_like(marks)
 
 
-def darker_than(rim: np.ndarray, ink: np.ndarray, shades: Iterable[np.ndarray]) -> np.ndarray:
-    """What is clearly darker than the rim, in that one of the colour channels' `shades` which shows it best."""
+def darker_than(rim: np.ndarray, ink: np.ndarray, picture: Image.Image) -> np.ndarray:
+    """What is clearly darker than the rim, in that colour channel of the picture which shows it best."""
+    shades = (_shade(np.asarray(channel)) for channel in picture.split())
     levels = ((np.percentile(shade[rim], 95), np.percentile(shade[ink > _MARK], 97), shade) for shade in shades)
     line, pen, shade = max(levels, key=lambda level: level[1] - level[0])
     if line >= _PALER * pen:
@@ -69,6 +69,13 @@ def leaves_lines(writing: np.ndarray, ink: np.ndarray) -> bool:
         return False
     rest = marks > cv2.dilate(written.view(np.uint8), np.ones((5, 5), np.uint8))
     return bool(rest.any() and 2 * np.percentile(_depth(rest)[rest], 95) < _MOST_WIDTH * span)
+
+
+def _shade(channel: np.ndarray) -> np.ndarray:
+    """Darkness against the paper nearby, which is found on a small copy."""
+    small = cv2.resize(channel, (64, 64), interpolation=cv2.INTER_AREA)
+    paper = cv2.resize(cv2.dilate(small, np.ones((21, 21), np.uint8)), channel.shape[::-1])
+    return 255 - cv2.divide(channel, paper, scale=255)
 
 
 def _box(mask: np.ndarray) -> tuple[int, ...]:
