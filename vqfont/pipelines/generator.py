@@ -4,7 +4,8 @@ Axes: r references, b characters, k references chosen for a character, n tokens 
 attention sees, s pixels a side.
 """
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -183,8 +184,22 @@ def _coarser(regions: Tensor) -> Tensor:
     return to_grid(regions[..., None])[:, 0, ::2, ::2].flatten(1)
 
 
-def _gather(memory: tuple[Tensor, ...], regions: Tensor, picks: Tensor) -> tuple[tuple[Tensor, ...], Tensor]:
+def _gather(memory: tuple[Tensor, ...], regions: Tensor, picks: Tensor) -> tuple[Sequence[Tensor], Tensor]:
     """Join the picked references' tokens. Each reference's regions get labels of their own."""
     labels = regions[picks] + MAX_REGIONS * torch.arange(picks.shape[1], device=picks.device)[:, None]
-    picked = (layer.index_select(0, picks.flatten()).unflatten(0, picks.shape).flatten(1, 2) for layer in memory)
-    return tuple(picked), labels.flatten(1)
+    return _Picked(memory, picks), labels.flatten(1)
+
+
+class _Picked(Sequence):
+    """Each layer's (b k·m c), gathered only when it is asked for, so that a batch holds one layer's at a time."""
+
+    def __init__(self, memory: tuple[Tensor, ...], picks: Tensor) -> None:
+        self.memory, self.picks = memory, picks
+
+    def __len__(self) -> int:
+        return len(self.memory)
+
+    def __getitem__(self, layer: Any) -> Any:
+        if isinstance(layer, slice):
+            return _Picked(self.memory[layer], self.picks)
+        return self.memory[layer].index_select(0, self.picks.flatten()).unflatten(0, self.picks.shape).flatten(1, 2)
