@@ -9,6 +9,7 @@ from PIL import Image, ImageChops, ImageDraw, ImageFilter, ImageOps
 from vqfont.errors import InputError
 from vqfont.fonts import CONTENT_FRAME, Face, content_face, fit_frame, load_references, ruling
 from vqfont.fonts.face import built_in_face
+from vqfont.fonts.ink import find_ink
 from vqfont.fonts.naming import character_named, name_characters
 
 CHARS = "".join(sorted("沐拓伐芯吐肋四天"))
@@ -167,6 +168,21 @@ def test_a_crop_that_looks_like_its_negative_is_read_as_the_others_are(polarity)
     alone = [load_references({char: crops[char]}).draw(char)[0] for char in wanted.chars]
     assert overlap(np.array(alone), wanted.draw(wanted.chars)).min() < 0.5
     assert overlap(load_references(crops).draw(wanted.chars), wanted.draw(wanted.chars)).min() > 0.75
+
+
+def test_negatives_with_margins_stay_negatives_beside_tight_crops():
+    face = content_face()
+    glyphs = pictures(face, "永人大天回", 256)
+    crops = {char: tight(glyphs[char]) for char in "永人大"}
+    negatives = {
+        "天": ImageOps.invert(glyphs["天"]),
+        "口": ImageOps.invert(glyphs["回"].filter(ImageFilter.MinFilter(23))),
+    }
+    assert -0.8 < find_ink(negatives["口"], "口", face.outline("口")).evidence < 0  # it leaves some doubt
+    mixed, alone = (
+        tight(load_references(given).image("口")).resize((64, 64)) for given in (crops | negatives, negatives)
+    )
+    assert np.abs(np.subtract(mixed, alone, dtype=float)).mean() < 20
 
 
 @pytest.mark.parametrize("lines", [frame(0.03), NOTEBOOK, frame(0.03) + CROSS], ids=["frame", "notebook", "grid"])

@@ -17,7 +17,8 @@ class Singles:
     def __init__(self, content: Face) -> None:
         self.content = content
         self.drawings: dict[str, Drawing] = {}
-        self._dark: set[bool] = set()  # whether the ink is dark, in the tight crops that leave no doubt
+        self._dark: set[bool] = set()  # whether the ink is dark, in the pictures that leave no doubt
+        self._tight = False  # whether any of those is cropped to its edge
         self._doubts: list[tuple[bool, str, Picture, str]] = []
         self._ruled: list[str] = []
 
@@ -28,18 +29,19 @@ class Singles:
             self._ruled.append(name)
         if abs(ink.evidence) < _SURE:
             self._doubts.append((ink.evidence > 0, char, source, name))
-        elif is_tight(self.drawings[char]):
+        else:
             self._dark.add(ink.evidence > 0)
+            self._tight |= is_tight(self.drawings[char])
 
     def placed(self) -> dict[str, Outline]:
-        """A boxy glyph, cropped to its edge, can pass for its negative. It follows the other crops if they agree."""
+        """A boxy glyph, cropped to its edge, can pass for its negative. It follows the others if they agree."""
         if len(self._ruled) > _MOST_RULED * len(self.drawings):
             raise InputError(
                 f"{self._ruled[0]} has ruled lines or a frame as dark as the writing. Erase such lines from all the "
                 "pictures, crop inside them, or write on the paper that `vqfont sheet` makes."
             )
         for dark, char, source, name in self._doubts:
-            if self._dark == {not dark}:
+            if self._tight and self._dark == {not dark}:
                 self._read(char, open_picture(source, name), name, dark=not dark)
         return place(self.drawings, self.content) if self.drawings else {}
 
