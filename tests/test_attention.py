@@ -198,6 +198,9 @@ def test_tiles_lose_nothing_at_the_ends_of_float32(offset):
     q, k, v, rows, columns = problem(b=3, n=150, dtype=torch.float32)
     q, k = F.pad(q, (0, 1), value=1), F.pad(k, (0, 1), value=offset)
     q[:2, :, :, -1] = q[2, :, :70, -1] = 0  # the scores move only part of the way through the last item
+    wanted = F.scaled_dot_product_attention(q.double(), k.double(), v.double(), scale=1)
+    with in_tiles(64 * 22), torch.no_grad():
+        torch.testing.assert_close(plain_attention(q, k, v, 1).double(), wanted, atol=2e-4, rtol=0)
     rows[2] = torch.arange(150) >= 70
     with in_tiles(64 * 22):
         found = with_gradients(structure_attention, (q, k, v, rows, columns), scale=0.5)
@@ -225,6 +228,24 @@ def test_bfloat16_is_trained_on_flash():
         with_gradients(structure_attention, inputs)
         with_gradients(plain_attention, inputs[:3])
     assert "exp2_" not in ran.names
+
+
+@pytest.mark.parametrize(("n", "m"), [(256, 768), (2048, 2048), (256, 20_000)])
+def test_inference_holds_one_tile_of_scores_at_most(n, m):
+    inputs = problem(b=2, h=8, n=n, m=m, dtype=torch.float32)
+    with torch.no_grad(), Operators() as ran:
+        structure_attention(*inputs)
+    assert ran.largest <= max(2**21, 2 * inputs[1].numel())
+
+
+def test_tiles_do_not_grow_with_the_keys(monkeypatch):
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 1)
+    for m in 1024, 4096:
+        inputs = problem(b=1, h=8, n=256, m=m, dtype=torch.float32)
+        with Operators() as ran:
+            with_gradients(structure_attention, inputs)
+        assert "exp2_" in ran.names
+        assert ran.largest <= 2**21
 
 
 @pytest.mark.parametrize(
