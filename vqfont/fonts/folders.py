@@ -65,9 +65,9 @@ def read_files(paths: Sequence[Path], content: Face) -> tuple[dict[str, Outline]
             skipped.append(f"{path} was skipped: {chosen[char]} shows {char} too.")
         else:
             singles.add(char, path, str(path), found)
-    if not cells and not singles.drawings and not skipped:
+    if not cells and not singles and not skipped:
         raise InputError(f"The sheet in {paths[0]} has no writing. Fill in its boxes with a dark pen.")
-    if not cells and not singles.drawings:
+    if not cells and not singles:
         raise InputError(f"No glyph was found in {paths[0]}{' and the rest' * (len(paths) > 1)}. {_NAMING}.")
     outlines = place(cells, content, cells=True) if cells else {}
     return outlines | singles.placed(), skipped

@@ -35,7 +35,8 @@ def find_ink(picture: Image.Image, name: str, expected: Outline | None = None, *
         return Ink(np.full(grey.shape, 255, np.uint8), 0.0)  # 一, cropped so tightly that no paper is left
     expected = expected or Outline()
     model = rasterize([expected], Frame(64, expected.advance / 2, 0.38))[0]
-    evidence = _dark_on_light(grey, _gist(model))
+    wanted = _gist(model)
+    evidence = _dark_on_light(grey, wanted)
     dark = evidence > 0 if dark is None else dark
     ink = _darkness(grey if dark else 1 - grey)
     # A printed frame at the very edge makes dark writing look like a negative, but leaves most of the picture light.
@@ -43,7 +44,7 @@ def find_ink(picture: Image.Image, name: str, expected: Outline | None = None, *
 
     def gain(guess: np.ndarray) -> float:
         """How much more like the model than `ink` a guess at the writing is, if the other marks are lines."""
-        return (_gist(model) * (_gist(guess) - _gist(ink))).sum() if ruling.leaves_lines(guess, marks) else -np.inf
+        return (wanted * (_gist(guess) - _gist(ink))).sum() if ruling.leaves_lines(guess, marks) else -np.inf
 
     if (rim := ruling.rim_of(marks)).any():
         simple = dark and not ruling.rim_of(model).any()  # 国 and 亘 have straight outer strokes of their own

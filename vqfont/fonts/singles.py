@@ -1,10 +1,12 @@
 """Pictures of one glyph each, read as a set: where one picture leaves a doubt, the others settle it."""
 
+from typing import NamedTuple
+
 from PIL import Image
 
 from vqfont.errors import InputError
 from vqfont.fonts.face import Face
-from vqfont.fonts.ink import Ink, find_ink
+from vqfont.fonts.ink import find_ink
 from vqfont.fonts.outline import Outline
 from vqfont.fonts.pictures import Picture, open_picture, trace_ink
 from vqfont.fonts.placing import Drawing, is_tight, place
@@ -13,39 +15,44 @@ _SURE = 0.8  # with less evidence than this, ink and paper may have been swapped
 _MOST_RULED = 0.05  # an odd glyph can pass for ruled, but ruled paper shows in a larger share of the pictures
 
 
+class _Reading(NamedTuple):
+    source: Picture
+    name: str
+    drawing: Drawing
+    evidence: float
+    ruled: bool
+
+
 class Singles:
     def __init__(self, content: Face) -> None:
         self.content = content
-        self.drawings: dict[str, Drawing] = {}
-        self._dark: set[bool] = set()  # whether the ink is dark, in the pictures that leave no doubt
-        self._tight = False  # whether any of those is cropped to its edge
-        self._doubts: list[tuple[bool, str, Picture, str]] = []
-        self._ruled: list[str] = []
+        self._readings: dict[str, _Reading] = {}
 
-    def add(self, char: str, source: Picture, name: str, opened: Image.Image) -> None:
+    def __len__(self) -> int:
+        return len(self._readings)
+
+    def add(self, char: str, source: Picture, name: str, opened: Image.Image, *, dark: bool | None = None) -> None:
         """`opened` is what `open_picture` made of `source`. It is not kept."""
-        ink = self._read(char, opened, name)
-        if ink.ruled:
-            self._ruled.append(name)
-        if abs(ink.evidence) < _SURE:
-            self._doubts.append((ink.evidence > 0, char, source, name))
-        else:
-            self._dark.add(ink.evidence > 0)
-            self._tight |= is_tight(self.drawings[char])
+        ink = find_ink(opened, name, self.content.outline(char), dark=dark)
+        drawing = Drawing(trace_ink(ink.pixels, name), opened.width / opened.height)
+        self._readings[char] = _Reading(source, name, drawing, ink.evidence, ink.ruled)
 
     def placed(self) -> dict[str, Outline]:
-        """A boxy glyph, cropped to its edge, can pass for its negative. It follows the others if they agree."""
-        if len(self._ruled) > _MOST_RULED * len(self.drawings):
+        ruled = [one.name for one in self._readings.values() if one.ruled]
+        if len(ruled) > _MOST_RULED * len(self):
             raise InputError(
-                f"{self._ruled[0]} has ruled lines or a frame as dark as the writing. Erase such lines from all the "
+                f"{ruled[0]} has ruled lines or a frame as dark as the writing. Erase such lines from all the "
                 "pictures, crop inside them, or write on the paper that `vqfont sheet` makes."
             )
-        for dark, char, source, name in self._doubts:
-            if self._tight and self._dark == {not dark}:
-                self._read(char, open_picture(source, name), name, dark=not dark)
-        return place(self.drawings, self.content) if self.drawings else {}
+        self._follow_the_sure()
+        return place({char: one.drawing for char, one in self._readings.items()}, self.content) if self else {}
 
-    def _read(self, char: str, picture: Image.Image, name: str, dark: bool | None = None) -> Ink:
-        ink = find_ink(picture, name, self.content.outline(char), dark=dark)
-        self.drawings[char] = Drawing(trace_ink(ink.pixels, name), picture.width / picture.height)
-        return ink
+    def _follow_the_sure(self) -> None:
+        """A boxy glyph, cropped to its edge, can pass for its negative. It follows the others if they agree."""
+        sure = [one for one in self._readings.values() if abs(one.evidence) >= _SURE]
+        shades = {one.evidence > 0 for one in sure}
+        if len(shades) == 1 and any(is_tight(one.drawing) for one in sure):
+            (dark,) = shades
+            for char, one in list(self._readings.items()):
+                if (one.evidence > 0) != dark:
+                    self.add(char, one.source, one.name, open_picture(one.source, one.name), dark=dark)

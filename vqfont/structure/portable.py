@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from vqfont.structure.bias import is_eager_cpu, token_major
-from vqfont.structure.widening import Widening, pad, slice_size, words
+from vqfont.structure.widening import Widening, pad, words
 
 _SLICE = 3 * 2**20  # elements in one slice of the batch, which fit a last-level cache
 
@@ -22,12 +22,16 @@ _flash_backward = torch.ops.aten._scaled_dot_product_flash_attention_for_cpu_bac
 
 def flash_attention(q: Tensor, k: Tensor, v: Tensor, widening: Widening) -> Tensor:
     """Eq. 10, (b h n e)."""
-    width = widening.width(q, v.shape[-1])  # flash kernels want one size for q, k and v
-    width += 4 * (width % 16 == 12)  # matrix products take longer over 12 columns than over 16
-    if is_eager_cpu(q) and len(q) > slice_size(q, k, v, elements=_SLICE):
+    width = widening.width(q, v)
+    if is_eager_cpu(q) and len(q) > _slice_size(q, k, v):
         return _SlicedFlash.apply(q, k, v, widening, width)
     wide = widening.whole(q, k, widening.extras(widening.means(q, k), width))
     return F.scaled_dot_product_attention(*wide, pad(v, width), scale=widening.scale)[..., : v.shape[-1]]
+
+
+def _slice_size(*tensors: Tensor) -> int:
+    """How many items of these tensors make a slice."""
+    return max(1, _SLICE // max(1, sum(x.shape[1:].numel() for x in tensors)))
 
 
 class _SlicedFlash(torch.autograd.Function):
@@ -37,7 +41,7 @@ class _SlicedFlash(torch.autograd.Function):
     def forward(ctx: Any, q: Tensor, k: Tensor, v: Tensor, widening: Widening, width: int) -> Tensor:
         out, log_totals, means = token_major(q, v.shape[-1]), [], widening.means(q, k)
         extras = widening.extras(means, width)
-        for items, wide in widening.slices((q, k, v), extras, slice_size(q, k, v, elements=_SLICE)):
+        for items, wide in widening.slices((q, k, v), extras, _slice_size(q, k, v)):
             wide_out, log_total = _flash(*wide, scale=widening.scale)
             out[items] = wide_out[..., : v.shape[-1]]
             log_totals.append(log_total)
@@ -52,7 +56,7 @@ class _SlicedFlash(torch.autograd.Function):
         widening, d = ctx.widening, q.shape[-1]
         dq, dk, dv = (x.new_empty(x.shape) for x in (q, k, v))
         dbiases = q.new_empty(*widening.sides(q, k)[1].shape[:3], extras[0].shape[-1])
-        for items, wide in widening.slices((q, k, v, out, dout), extras, slice_size(q, k, v, elements=_SLICE)):
+        for items, wide in widening.slices((q, k, v, out, dout), extras, _slice_size(q, k, v)):
             # With each head as an item of its own, the kernel writes its gradients in order.
             *inputs, wide_dout, log_total = (x.flatten(0, 1)[:, None] for x in (*wide, log_totals[items]))
             found = _flash_backward(wide_dout, *inputs, log_total, 0.0, False, scale=widening.scale)

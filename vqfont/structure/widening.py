@@ -28,10 +28,11 @@ class Widening:
     padded: bool
     scale: float
 
-    def width(self, q: Tensor, least: int = 0) -> int:
-        """The size of a widened head, in whole 16-byte words."""
-        width = max(q.shape[-1] + min(self.queries.count, self.keys.count), least)
-        return width + -width % (4 if q.is_cpu and q.dtype.itemsize > 2 else 8)
+    def width(self, q: Tensor, v: Tensor) -> int:
+        """The size of a widened head, in whole 16-byte words. Flash kernels want one size for q, k and v."""
+        width = max(q.shape[-1] + min(self.queries.count, self.keys.count), v.shape[-1])
+        width += -width % (4 if q.is_cpu and q.dtype.itemsize > 2 else 8)
+        return width + 4 * (width % 16 == 12)  # matrix products take longer over 12 columns than over 16
 
     def means(self, q: Tensor, k: Tensor) -> tuple[Tensor, Tensor]:
         """(b h r d) and (b h s d)."""
@@ -81,11 +82,6 @@ class Widening:
     def sides(self, of_queries: T, of_keys: T) -> tuple[T, T]:
         """Put first what belongs to the side with fewer regions, which gets the one-hots. Done twice, it is undone."""
         return (of_queries, of_keys) if self.queries.count <= self.keys.count else (of_keys, of_queries)
-
-
-def slice_size(*tensors: Tensor, elements: int) -> int:
-    """How many items of these tensors make a slice of about so many elements."""
-    return max(1, elements // max(1, sum(x.shape[1:].numel() for x in tensors)))
 
 
 def words(extras: Tensor, d: int) -> Tensor:
