@@ -11,7 +11,7 @@ from torch.nn.attention.flex_attention import flex_attention
 
 from benchmarks.timing import Call, against, compare, graphed, table
 from vqfont.structure import explicit_structure_attention, structure_attention
-from vqfont.structure.bias import Regions, bias_table
+from vqfont.structure.attention.bias import Regions, bias_table
 
 Attention = Callable[[Tensor, Tensor, Tensor], Tensor]
 PLAIN = "Plain attention, no SSEM"
@@ -86,7 +86,6 @@ def _problem(shape: Shape, device: torch.device) -> tuple[list[Tensor], dict[str
     fused = partial(structure_attention, **labels, max_query_regions=queries.count, max_key_regions=keys.count)
     peers: dict[str, Attention] = {
         PLAIN: F.scaled_dot_product_attention,
-        "The default": fused,
         "Portable": partial(fused, backend="portable"),
     }
     if device.type == "cuda":

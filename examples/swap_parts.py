@@ -9,32 +9,19 @@ import sys
 from collections.abc import Callable
 from dataclasses import replace
 
-import timm
 import torch
 from torch import Tensor, nn
 from vector_quantize_pytorch import FSQ
 
 from vqfont import VQFontPipeline
 from vqfont.fonts.face import built_in_face
+from vqfont.layers import BackboneEncoder
 from vqfont.losses import index_loss
 from vqfont.parts import register_part
 from vqfont.pipelines import PRESETS, build_generator, build_tokenizer
 from vqfont.quant import Quantized, VQGANTokenizer
 from vqfont.structure import choose_references, region_maps
 from vqfont.training.stages import start_from
-
-
-@register_part
-class TimmEncoder(nn.Module):
-    """(b 1 s s) -> (b dim s/8 s/8). It starts without pretrained weights, so loading a saved one downloads nothing."""
-
-    def __init__(self, name: str, dim: int) -> None:
-        super().__init__()
-        self.backbone = timm.create_model(name, in_chans=1, features_only=True, out_indices=[2])
-        self.project = nn.Conv2d(self.backbone.feature_info.channels()[0], dim, 1)
-
-    def forward(self, pictures: Tensor) -> Tensor:
-        return self.project(self.backbone(pictures)[0])
 
 
 @register_part
@@ -70,7 +57,7 @@ def main(folder: str = "swapped-model", steps: int = 150) -> tuple[VQFontPipelin
     preset = replace(PRESETS["tiny"], codes=5 * 5 * 5, code_dim=3, layout_depth=0)
     plain = build_tokenizer(preset)
     tokenizer = VQGANTokenizer(plain.encoder, FSQQuantizer([5, 5, 5]), plain.decoder)
-    generator = build_generator(preset, content_encoder=TimmEncoder("resnet10t", preset.widths[-1]))
+    generator = build_generator(preset, content_encoder=BackboneEncoder("resnet10t", 1, preset.widths[-1]))
 
     chars, faces = "河海松柏", (built_in_face(), built_in_face(serif=True))
     content, styled = (torch.from_numpy(face.draw(chars, face.frame))[:, None] / 255 for face in faces)

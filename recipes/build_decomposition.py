@@ -14,7 +14,7 @@ from importlib.resources import files
 import numpy as np
 
 from vqfont.structure.decomposition import STRUCTURES, TABLE_PATH, UNNAMED
-from vqfont.structure.layouts import Structure
+from vqfont.structure.regions import Structure
 
 OPERATORS = {
     Structure.LEFT_RIGHT: "a ra r/a rrefl rrefr",

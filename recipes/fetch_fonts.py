@@ -12,7 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from vqfont.fonts import Face
-from vqfont.training.corpus import pack_fonts
+from vqfont.training.data.corpus import pack_fonts
 
 
 def fetch_faces(folder: Path, role: str) -> dict[str, Face]:

@@ -12,7 +12,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from vqfont import VQFontPipeline
 from vqfont.fonts import Face, Outline, content_face, load_references, rasterize
-from vqfont.training.splits import REFERENCE, UNSEEN
+from vqfont.training.data.splits import REFERENCE, UNSEEN
 
 SHOWN = ["Ma Shan Zheng Regular", "ZCOOL XiaoWei Regular", "Smiley Sans Oblique", "Yusei Magic Regular"]
 HARD = {  # the first two are training faces

@@ -11,7 +11,7 @@ from fontTools import subset
 from fontTools.ttLib import TTFont
 
 import vqfont.fonts
-from vqfont.training.splits import REFERENCE
+from vqfont.training.data.splits import REFERENCE
 
 NAMES = {1: "VQFont Sample", 3: "VQFontSample-Regular", 4: "VQFont Sample", 6: "VQFontSample-Regular"}
 

@@ -22,7 +22,7 @@ from vqfont.fonts import Face, load_references
 from vqfont.pipelines import Painting
 from vqfont.pipelines.check import FAULTS, StrokeCheck
 from vqfont.pipelines.painter import Painter
-from vqfont.training.splits import REFERENCE, UNSEEN
+from vqfont.training.data.splits import REFERENCE, UNSEEN
 
 GLYPHS = 100
 SHORTEST, ERASED, ADDED = 14, {"lost": 40, "broken": 6}, 24  # lengths along a stroke, in pixels

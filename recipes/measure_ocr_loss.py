@@ -13,9 +13,9 @@ import torch
 from fetch_fonts import fetch_faces
 
 from vqfont.pipelines import load_model
-from vqfont.training.evaluate_metrics import Metrics
+from vqfont.training.data.splits import UNSEEN
+from vqfont.training.evaluate.metrics import Metrics
 from vqfont.training.recipe import make_recipe
-from vqfont.training.splits import UNSEEN
 from vqfont.training.train import train
 
 STEPS, GLYPHS_PER_FACE = 600, 50

@@ -15,7 +15,7 @@ import torch
 from fetch_fonts import fetch_faces
 
 from vqfont.pipelines import load_model, save_model
-from vqfont.training.corpus import pack_fonts
+from vqfont.training.data.corpus import pack_fonts
 from vqfont.training.recipe import make_recipe
 from vqfont.training.train import train
 

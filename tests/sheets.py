@@ -8,8 +8,8 @@ import pypdfium2
 from PIL import Image
 
 from vqfont.fonts import Frame
-from vqfont.fonts import sheet_layout as layout
-from vqfont.fonts.sheet_reading import SCALE, TILE
+from vqfont.fonts.sheets import geometry
+from vqfont.fonts.sheets.reading import SCALE, TILE
 
 
 def print_page(pdf, number=0):
@@ -18,16 +18,16 @@ def print_page(pdf, number=0):
     return np.asarray(page.render(SCALE * 25.4 / 72).to_pil().convert("RGB"), np.float32) / 255
 
 
-def fill(page, chars, face, *, pen=(0.1, 0.1, 0.25), em=layout.EM, jitter=0.0, skip=""):
+def fill(page, chars, face, *, pen=(0.1, 0.1, 0.25), em=geometry.EM, jitter=0.0, skip=""):
     """Write `chars` into their cells. Returns the page and the ink of each character, as it should be read."""
     rng, page, inks = np.random.default_rng(0), page.copy(), {}
-    margin = (np.array(page.shape[1::-1]) / SCALE - (layout.WIDTH, layout.HEIGHT)) / 2
-    for char, centre in zip(chars, layout.CENTRES):
+    margin = (np.array(page.shape[1::-1]) / SCALE - (geometry.WIDTH, geometry.HEIGHT)) / 2
+    for char, centre in zip(chars, geometry.CENTRES):
         if char in skip or not face.has(char):
             continue
-        x, y = face.advance(char) / 2, layout.BASELINE / em if layout.has_baseline(char) else face.frame.y
+        x, y = face.advance(char) / 2, geometry.BASELINE / em if geometry.has_baseline(char) else face.frame.y
         dx, dy = rng.uniform(-jitter, jitter, 2) / em * char.isalpha() * (not char.isascii())
-        inks[char] = face.draw(char, Frame(128 * em / layout.WINDOW, x + dx, y + dy), TILE)[0]
+        inks[char] = face.draw(char, Frame(128 * em / geometry.WINDOW, x + dx, y + dy), TILE)[0]
         left, top = ((margin + centre) * SCALE - TILE / 2).round().astype(int)
         page[top : top + TILE, left : left + TILE] *= 1 - inks[char][..., None] / 255 * (1 - np.array(pen))
     return page, inks
@@ -45,8 +45,8 @@ def photograph(page, seed=0, *, height=2000, turn=0, light=0.6, blur=0.8, noise=
     y, x = np.indices((rows, columns), np.float32)
     curl = np.float32(bend * rows / 297) * np.sin(np.pi * y / rows) * np.cos(2 * x / columns)
     page = cv2.remap(page, x + curl, y + curl * x / columns, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-    corners = ((layout.UNIT_SQUARE - 0.5) * 0.86 + rng.uniform(-0.06, 0.06, (4, 2)) + 0.5) * (width, height)
-    matrix = cv2.getPerspectiveTransform(np.float32(layout.UNIT_SQUARE * (columns, rows)), np.float32(corners))
+    corners = ((geometry.UNIT_SQUARE - 0.5) * 0.86 + rng.uniform(-0.06, 0.06, (4, 2)) + 0.5) * (width, height)
+    matrix = cv2.getPerspectiveTransform(np.float32(geometry.UNIT_SQUARE * (columns, rows)), np.float32(corners))
     seen = cv2.warpPerspective(page, matrix, (width, height), borderValue=(0.45, 0.3, 0.2))
     y, x = np.indices((height, width), np.float32) / height
     shadow = ((x + rng.uniform(-1, 1) * (y - 0.5) - rng.uniform(0.3, 0.5)) * 150).clip(0, 1)

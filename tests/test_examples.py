@@ -1,18 +1,18 @@
 """The examples run, and do what they say."""
 
 import runpy
-from pathlib import Path
 
 import pytest
 import torch
 from fontTools.ttLib import TTFont
 from PIL import Image
 
+from tests.paths import ROOT
 from vqfont.fonts.face import CONTENT_FRAME, built_in_face
 
 
 def example(name):
-    return runpy.run_path(str(Path(__file__).parent.parent / "examples" / f"{name}.py"))["main"]
+    return runpy.run_path(str(ROOT / "examples" / f"{name}.py"))["main"]
 
 
 def test_generate_font(tmp_path):
@@ -29,7 +29,7 @@ def test_swap_parts(tmp_path, capsys):
     trained, loaded = example("swap_parts")(tmp_path / "model", steps=30)
     stages = [line.split() for line in capsys.readouterr().out.splitlines()]
     assert len(stages) == 2 and all(float(last) < float(first) for *_, first, _, last in stages)
-    assert type(loaded.generator.content_encoder).__name__ == "TimmEncoder"
+    assert type(loaded.generator.content_encoder).__name__ == "BackboneEncoder"
     assert loaded.generator.codebook.table.unique().tolist() == pytest.approx([-1, -0.5, 0, 0.5, 1])
     torch.testing.assert_close(loaded.generator.state_dict(), trained.generator.state_dict(), rtol=0, atol=0)
     references = {"沐": 255 - built_in_face(serif=True).draw("沐", CONTENT_FRAME)[0]}
@@ -38,9 +38,8 @@ def test_swap_parts(tmp_path, capsys):
 
 
 def test_foreign_transformer():
-    (plain,), (ssem,) = example("foreign_transformer")(steps=400, seeds=1).values()
-    assert min(plain, ssem) > 0.78  # copying the input gives 0.76
-    assert ssem != plain
+    (plain,), (ssem,) = example("foreign_transformer")(seeds=1).values()
+    assert ssem > plain + 0.02 > 0.8  # copying the input gives 0.76
 
 
 def test_attention_maps(tmp_path):

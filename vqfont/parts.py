@@ -3,17 +3,16 @@
 import functools
 import inspect
 import json
-from typing import Any, TypeVar
+from typing import Any
 
 from torch import nn
 
 from vqfont.errors import ModelError
 
-PartType = TypeVar("PartType", bound=type[nn.Module])
 _PARTS: dict[str, type[nn.Module]] = {}
 
 
-def register_part(cls: PartType) -> PartType:
+def register_part[Part: type[nn.Module]](cls: Part) -> Part:
     """Let a module be saved as part of a model, under its class name.
 
     Its constructor may take JSON values and other registered parts. It must keep each part that

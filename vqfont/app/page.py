@@ -8,10 +8,10 @@ from PIL import Image
 
 from vqfont.app import views
 from vqfont.app.controls import Controls, Updates
-from vqfont.app.studio import Progress
 from vqfont.app.tab import Tab, Tabs
 from vqfont.app.words import LANGUAGES, PARAGRAPH, SAMPLE, WORDS
 from vqfont.fonts import CHARSETS, select_characters
+from vqfont.progress import Progress
 
 
 class Page:
@@ -196,7 +196,7 @@ class Page:
         self, tab: Tab, job: str, charset: str, more: str, family: str, paragraph: str, progress: Progress
     ) -> Updates:
         chars = select_characters(more, charsets=[] if charset == "none" else [charset])
-        tab.studio.build(chars, _typed(family), progress, fill=job != "new", companion=job == "companion")
+        tab.studio.build(chars, _typed(family), progress, extend=job != "new", companion=job == "companion")
         tab.pages["review"] = 0
         return self._new_font(tab, paragraph) | {self.build_note: tab.summary()}
 

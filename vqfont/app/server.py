@@ -6,7 +6,6 @@ import tempfile
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import gradio as gr
 import uvicorn
@@ -17,9 +16,7 @@ from vqfont.app.page import Page
 from vqfont.app.tab import Tabs
 from vqfont.errors import InputError
 from vqfont.fonts import content_face
-
-if TYPE_CHECKING:
-    from vqfont import VQFontPipeline
+from vqfont.pipelines import VQFontPipeline
 
 HOST = "127.0.0.1"
 MAX_UPLOAD_BYTES = 100 << 20
@@ -29,7 +26,7 @@ _POLICY = "default-src 'self' data: blob: 'unsafe-inline' 'unsafe-eval'; frame-a
 _FONTS = ("system-ui", "PingFang SC", "Microsoft YaHei", "Noto Sans CJK SC", "vqfont-fallback", "sans-serif")
 
 
-def serve(pipe: "VQFontPipeline", port: int = 7860) -> None:
+def serve(pipe: VQFontPipeline, port: int = 7860) -> None:
     """Run the app until Ctrl-C. Port 0 takes any free one."""
     try:
         listener = socket.create_server((HOST, port))

@@ -4,28 +4,25 @@ import dataclasses
 import secrets
 import shutil
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from vqfont.errors import InputError
 from vqfont.fonts import Face, Glyphs, References, charset, load_references
 from vqfont.fonts.characters import distinct
 from vqfont.fonts.extend import Coverage, Extension
-from vqfont.fonts.extend_source import choose_face
 from vqfont.fonts.face import FONT_SUFFIXES
-from vqfont.fonts.glyphs import check_family
-from vqfont.fonts.pictures import Picture
+from vqfont.fonts.instances import choose_face
+from vqfont.fonts.making.glyphs import check_family
+from vqfont.fonts.pictures.opening import Picture
 from vqfont.handwriting import write_sheet
+from vqfont.pipelines import VQFontPipeline
+from vqfont.progress import Progress
 from vqfont.structure import most_useful
 
-if TYPE_CHECKING:
-    from vqfont import VQFontPipeline
-
 MAX_TEXT = 500
-Progress = Callable[[float, float], object]
 
 
 class Cancelled(Exception):
@@ -35,7 +32,7 @@ class Cancelled(Exception):
 class Studio:
     """A call that fails or is cancelled changes nothing. Files go under `folder`, by names that can't be guessed."""
 
-    def __init__(self, pipe: "VQFontPipeline", folder: Path) -> None:
+    def __init__(self, pipe: VQFontPipeline, folder: Path) -> None:
         self._untuned, self._folder = pipe, folder / secrets.token_hex(16)
         self._busy, self._stop = threading.Lock(), threading.Event()
         self._web = False
@@ -111,13 +108,13 @@ class Studio:
             return self.pipe is not self._untuned
 
     def build(
-        self, chars: str, family: str, progress: Progress, *, fill: bool = False, companion: bool = False
+        self, chars: str, family: str, progress: Progress, *, extend: bool = False, companion: bool = False
     ) -> None:
-        """Make a new font of `chars` or, with `fill`, add those that the uploaded font lacks to it."""
+        """Make a new font of `chars` or, with `extend`, add those that the uploaded font lacks to it."""
         with self._working():
             references, extension = self._need_references(), None
             family = check_family(family)
-            if fill:
+            if extend:
                 if not (face := references.face):
                     raise InputError("There is no font to fill. Upload one as a reference, or make a new font.")
                 extension = Extension(
@@ -187,7 +184,7 @@ class Studio:
             raise InputError("There is no font yet. Build one in step 3.")
         return self.glyphs
 
-    def _stoppable(self, progress: Progress) -> Callable[[float, float], None]:
+    def _stoppable(self, progress: Progress) -> Progress:
         def report(done: float, total: float) -> None:
             if self._stop.is_set():
                 raise Cancelled

@@ -5,14 +5,11 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from vqfont.app import views
 from vqfont.app.studio import Studio
 from vqfont.app.words import WORDS
-
-if TYPE_CHECKING:
-    from vqfont import VQFontPipeline
+from vqfont.pipelines import VQFontPipeline
 
 PAGE = 48  # glyphs shown at once
 _GRACE = 3600  # seconds that a tab's work outlives its connection, which also drops when a laptop sleeps
@@ -74,7 +71,7 @@ class Tab:
 class Tabs:
     """The open tabs, by Gradio's session id."""
 
-    def __init__(self, pipe: "VQFontPipeline", folder: Path) -> None:
+    def __init__(self, pipe: VQFontPipeline, folder: Path) -> None:
         self._pipe, self._folder = pipe, folder
         self._tabs: dict[str | None, Tab] = {}
         self._lock = threading.Lock()

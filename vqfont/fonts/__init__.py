@@ -2,10 +2,11 @@
 
 from vqfont.fonts.characters import CHARSETS, charset, is_hanzi, read_characters, select_characters
 from vqfont.fonts.face import CONTENT_FRAME, Face, content_face, face_count, fit_frame
-from vqfont.fonts.glyphs import Glyphs
-from vqfont.fonts.job import FontJob
+from vqfont.fonts.making.glyphs import Glyphs
+from vqfont.fonts.making.job import FontJob
 from vqfont.fonts.outline import Frame, Outline, rasterize
-from vqfont.fonts.references import References, load_references
+from vqfont.fonts.references.collection import References
+from vqfont.fonts.references.loading import load_references
 from vqfont.fonts.trace import trace
 
 __all__ = [

@@ -109,16 +109,10 @@ def _is_visible(char: str) -> bool:
 
 
 def _decode(data: bytes, path: str | PathLike, encoding: str | None) -> str:
-    if data.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0", b"{\\rtf", b"%PDF")):
-        raise InputError(f"{path} is a document or spreadsheet. Save it as plain text or CSV, in UTF-8.")
-    advice = "Name its encoding: --encoding gbk for GBK or GB2312, --encoding big5 for Big5, or shift_jis or utf-16-le."
     try:
-        text = data.decode(encoding or json.detect_encoding(data))
-    except LookupError:
-        raise InputError(f"There is no text encoding {encoding!r}. {advice}") from None
-    except UnicodeError:
-        raise InputError(f"{path} is not {encoding or 'UTF-8'} text. {advice}") from None
-    # A short list in GBK or Big5 can be valid UTF-8 too, for letters of other alphabets.
-    if not encoding and "\x80" <= max(text, default="") < "\u0800":
-        raise InputError(f"{path} has no hanzi when read as UTF-8. {advice} If it is UTF-8, give --encoding utf-8.")
-    return text
+        return data.decode(encoding or json.detect_encoding(data))
+    except (LookupError, UnicodeError):
+        raise InputError(
+            f"{path} is not plain text in {encoding or 'UTF-8'}. Save it as UTF-8 text, or name its encoding: "
+            "--encoding gbk for GBK or GB2312, --encoding big5 for Big5, or shift_jis."
+        ) from None

@@ -16,7 +16,7 @@ from freetype import raw
 from vqfont.errors import InputError
 from vqfont.fonts.characters import is_hanzi
 from vqfont.fonts.files import read_bytes
-from vqfont.fonts.outline import SIZE, UNITS, Box, Frame, Outline, fill
+from vqfont.fonts.outline import SIZE, UNITS, Box, Frame, Outline, render
 
 CONTENT_FRAME = Frame(112.0, 0.5, 0.38)
 FONT_SUFFIXES = (".ttf", ".otf", ".ttc", ".otc", ".woff", ".woff2")
@@ -137,7 +137,7 @@ class Face:
                 if self._load(char):
                     raw.FT_Outline_Transform(outline, ctypes.byref(matrix))
                     raw.FT_Outline_Translate(outline, *shift)
-                    fill(self._slot.outline, ink)
+                    render(self._slot.outline, ink)
         return inks
 
     def _load(self, char: str) -> bool:

@@ -14,7 +14,7 @@ from freetype import raw
 SIZE = 128
 UNITS = 16384  # per em, wherever FreeType handles an outline as integers
 QUADRATIC, ON, CUBIC = 0, 1, 2  # FreeType's point tags
-Box = tuple[float, float, float, float]  # left, bottom, right, top, in ems
+type Box = tuple[float, float, float, float]  # left, bottom, right, top, in ems
 
 
 @dataclass(frozen=True)
@@ -180,11 +180,11 @@ def rasterize(outlines: Sequence[Outline], frame: Frame, size: int = SIZE) -> np
     shift = size * 32 - np.array([frame.x, frame.y]) * scale
     for outline, ink in zip(outlines, inks):
         if outline:
-            fill(outline._freetype(outline.points * scale + shift), ink)
+            render(outline._freetype(outline.points * scale + shift), ink)
     return inks
 
 
-def fill(outline: freetype.FT_Outline, ink: np.ndarray) -> None:
+def render(outline: freetype.FT_Outline, ink: np.ndarray) -> None:
     """Render an outline, in 26.6 pixels from the bottom left corner, into the contiguous uint8 picture `ink`."""
     rows, width = ink.shape
     buffer = ctypes.pointer(ctypes.c_ubyte.from_buffer(ink.data))

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from vqfont.layers.shapes import check_shape, to_grid, to_tokens
 from vqfont.parts import register_part
-from vqfont.structure.attention import plain_attention
+from vqfont.structure.attention.functions import plain_attention
 
 
 def learned_positions(length: int, dim: int) -> nn.Parameter:

@@ -6,9 +6,10 @@ from vqfont.losses.adversarial import (
     logistic_discriminator_loss,
     logistic_generator_loss,
 )
-from vqfont.losses.layout import bending_loss, flow_loss, registration_loss, texture_loss
+from vqfont.losses.flows import bending_loss, flow_loss, registration_loss
 from vqfont.losses.objectives import GeneratorObjective, Losses, TokenizerObjective
 from vqfont.losses.ocr import OCRPerceptualLoss, PPOCRFeatures
+from vqfont.losses.painting import texture_loss
 from vqfont.losses.perceptual import LPIPSLoss, PerceptualLoss
 from vqfont.losses.reconstruction import index_loss, l1_loss
 from vqfont.losses.vgg import VGG16Features

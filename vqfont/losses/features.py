@@ -1,7 +1,7 @@
 """What the losses on a network's features have in common."""
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 _IMAGENET = ((0.485, 0.229), (0.456, 0.224), (0.406, 0.225))  # mean and deviation of each channel
 
@@ -16,6 +16,15 @@ def imagenet_input(pictures: Tensor) -> Tensor:
     planes = [1 - pictures[:, 0]] * 3 if pictures.shape[1] == 1 else pictures.unbind(1)
     scaled = [(plane - mean) / deviation for plane, (mean, deviation) in zip(planes, _IMAGENET)]
     return torch.stack(scaled, -1).movedim(-1, 1)
+
+
+def frozen[Network: nn.Module](network: Network) -> Network:
+    """`network` in eval mode, with tensors that follow ``.to()`` but reach neither an optimiser nor a state dict."""
+    for module in network.modules():
+        for name, tensor in [*module.named_parameters(recurse=False), *module.named_buffers(recurse=False)]:
+            delattr(module, name)
+            module.register_buffer(name, tensor.detach(), persistent=False)
+    return network.eval()
 
 
 def widen(features: Tensor) -> Tensor:

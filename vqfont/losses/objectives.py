@@ -1,6 +1,6 @@
 """The weighted sums that the two stages minimise."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import torch
@@ -18,6 +18,11 @@ _Term = tuple[Callable[..., Tensor] | None, *tuple[Tensor | None, ...]]  # a fun
 class Losses(NamedTuple):
     total: Tensor  # scalar: the weighted sum
     terms: dict[str, Tensor]  # unweighted scalars, without those of weight 0
+
+
+def weighted_sum(terms: Mapping[str, Tensor], weights: Mapping[str, float]) -> Tensor:
+    """A term without a weight is left out."""
+    return torch.stack([weights[name] * term for name, term in terms.items() if name in weights]).sum()
 
 
 class _Objective(nn.Module):
@@ -41,7 +46,7 @@ class _Objective(nn.Module):
             if loss is None or any(argument is None for argument in arguments):
                 raise ValueError(f"the term {name} has weight {self.weights[name]} but no input: pass it, or use 0")
             terms[name] = loss(*arguments)
-        return Losses(torch.stack([self.weights[name] * term for name, term in terms.items()]).sum(), terms)
+        return Losses(weighted_sum(terms, self.weights), terms)
 
 
 class TokenizerObjective(_Objective):

@@ -11,9 +11,9 @@ from torch import Tensor, nn
 
 from vqfont.errors import ModelError
 from vqfont.layers.shapes import check_shape
-from vqfont.losses.features import imagenet_input, spatial_mean, unit_normalize
+from vqfont.losses.features import frozen, imagenet_input, spatial_mean, unit_normalize
 
-# The ends of the detector's four stages, as the file in the pinned release of rapidocr names them.
+# The ends of the detector's four stages, as the file in rapidocr 3.10 names them.
 _STAGES = [f"p2o.pd_op.add.{number}.0" for number in (14, 27, 50, 63)]
 
 
@@ -47,16 +47,6 @@ class PPOCRFeatures(nn.Module):
         return list(self.graph(imagenet_input(pictures.flip(-3))))  # the detector learnt on BGR
 
 
-def _frozen_copy(network: nn.Module) -> nn.Module:
-    """A copy whose tensors follow ``.to()`` but reach neither an optimiser nor a state dict."""
-    network = copy.deepcopy(network).eval()
-    for module in network.modules():
-        for name, tensor in [*module.named_parameters(recurse=False), *module.named_buffers(recurse=False)]:
-            delattr(module, name)
-            module.register_buffer(name, tensor.detach(), persistent=False)
-    return network
-
-
 class OCRPerceptualLoss(nn.Module):
     """How different two pictures look to a network that was trained on text.
 
@@ -72,7 +62,7 @@ class OCRPerceptualLoss(nn.Module):
     def __init__(self, backbone: Callable[[Tensor], Sequence[Tensor]] | None = None) -> None:
         super().__init__()
         backbone = PPOCRFeatures() if backbone is None else backbone
-        self.backbone = _frozen_copy(backbone) if isinstance(backbone, nn.Module) else backbone
+        self.backbone = frozen(copy.deepcopy(backbone)) if isinstance(backbone, nn.Module) else backbone
 
     def train(self, mode: bool = True) -> Self:
         return super().train(False)

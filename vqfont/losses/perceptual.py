@@ -9,7 +9,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from vqfont.layers.shapes import check_shape
-from vqfont.losses.features import spatial_mean, unit_normalize, widen
+from vqfont.losses.features import frozen, spatial_mean, unit_normalize, widen
 from vqfont.losses.vgg import VGG16Features
 
 CALIBRATION_PATH = Path(__file__).with_name("lpips.safetensors")  # written by recipes/convert_lpips.py
@@ -41,8 +41,15 @@ class LPIPSLoss(nn.Module):
     def __init__(self, stages: int = 5, *, weights: str | Path | None = None) -> None:
         super().__init__()
         self.trunk = VGG16Features(stages, weights=weights)
-        for name, calibration in load_file(CALIBRATION_PATH).items():
-            self.register_buffer(name, calibration, persistent=False)
+        from lpips import NetLinLayer  # slower to import than torch
+
+        # The package's own file is a pickle that torch no longer loads safely, and its trunk is on a host of its own.
+        self.calibration = nn.ModuleList()
+        for _, weight in sorted(load_file(CALIBRATION_PATH).items())[:stages]:
+            with torch.device("meta"):
+                layer = NetLinLayer(weight.shape[1])
+            layer.load_state_dict({"model.0.weight": weight}, assign=True)
+            self.calibration.append(frozen(layer))
 
     def features(self, pictures: Tensor) -> list[Tensor]:
         """Pictures (b c h w) -> one map per stage, of unit length over channels."""
@@ -50,11 +57,9 @@ class LPIPSLoss(nn.Module):
 
     def distance(self, first: Sequence[Tensor], second: Sequence[Tensor]) -> Tensor:
         """Two results of `features` -> (b)."""
-        terms = [
-            (spatial_mean(gap * gap) * getattr(self, f"calibration{stage}").flatten()).sum(1)
-            for stage, gap in enumerate(map(torch.sub, first, second))
-        ]
-        return torch.stack(terms).sum(0)
+        gaps = [spatial_mean((a - b).square())[..., None, None] for a, b in zip(first, second)]
+        with torch.autocast(gaps[0].device.type, enabled=False):
+            return torch.stack([weigh(gap).flatten() for weigh, gap in zip(self.calibration, gaps)]).sum(0)
 
     def forward(self, prediction: Tensor, target: Tensor) -> Tensor:
         """Two batches of pictures (b c h w) -> their mean distance, a scalar."""

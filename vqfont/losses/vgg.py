@@ -3,15 +3,14 @@
 from pathlib import Path
 
 import torch
-import torch.nn.functional as F
 from safetensors import SafetensorError, safe_open
 from torch import Tensor, nn
 
 from vqfont.errors import ModelError
-from vqfont.losses.features import imagenet_input
+from vqfont.losses.features import frozen, imagenet_input
 
 HUB_ID = "timm/vgg16.tv_in1k"
-_CONVOLUTIONS = ((0, 2), (5, 7), (10, 12, 14), (17, 19, 21), (24, 26, 28))  # by stage, as timm numbers them
+STAGES = 5
 
 
 def _download() -> str:
@@ -36,30 +35,23 @@ class VGG16Features(nn.Module):
 
     def __init__(self, stages: int = 5, *, weights: str | Path | None = None) -> None:
         super().__init__()
-        if not 1 <= stages <= len(_CONVOLUTIONS):
-            raise ValueError(f"stages must be from 1 to {len(_CONVOLUTIONS)}, got {stages}")
-        self.stages = _CONVOLUTIONS[:stages]
+        if not 1 <= stages <= STAGES:
+            raise ValueError(f"stages must be from 1 to {STAGES}, got {stages}")
+        import timm  # slower to import than torch
+
+        with torch.device("meta"):  # the weights are replaced, and its classifier is dropped
+            network = timm.create_model("vgg16", features_only=True, out_indices=range(stages))
         path = _download() if weights is None else weights
         try:
             with safe_open(path, "pt") as file:
-                for index in (index for stage in self.stages for index in stage):
-                    for name in ("weight", "bias"):
-                        tensor = file.get_tensor(f"features.{index}.{name}").to(torch.float32, copy=True)
-                        self.register_buffer(f"{name}{index}", tensor, persistent=False)
+                tensors = {name: file.get_tensor(name.replace("_", ".")) for name in network.state_dict()}
         except (OSError, SafetensorError) as error:
             raise ModelError(f"can't read VGG16 from {path} ({error}): use the file of {HUB_ID}") from error
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        network.to_empty(device="cpu").load_state_dict(tensors)
+        self.stages, self.network = stages, frozen(network.to(memory_format=torch.channels_last))  # type: ignore[call-overload]
 
     def forward(self, pictures: Tensor) -> list[Tensor]:
         """Pictures (see `imagenet_input`) -> maps of 64, 128, 256, 512 and 512 channels, each half the last's size."""
-        if min(pictures.shape[-2:]) < (smallest := 2 ** (len(self.stages) - 1)):
+        if min(pictures.shape[-2:]) < (smallest := 2 ** (self.stages - 1)):
             raise ValueError(f"pictures must be at least {smallest} pixels a side, got {tuple(pictures.shape)}")
-        x = imagenet_input(pictures)
-        maps: list[Tensor] = []
-        for stage in self.stages:
-            if maps:
-                x = F.max_pool2d(x, 2)
-            for index in stage:
-                x = F.conv2d(x, getattr(self, f"weight{index}"), getattr(self, f"bias{index}"), padding=1).relu_()
-            maps.append(x)
-        return maps
+        return self.network(imagenet_input(pictures))

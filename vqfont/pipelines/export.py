@@ -21,7 +21,7 @@ from torch.export import Dim, ExportedProgram
 
 from vqfont.errors import ModelError
 from vqfont.pipelines.generator import EncodedReferences, FontGenerator
-from vqfont.pipelines.presets import GRID
+from vqfont.pipelines.presets import TOKEN_GRID
 from vqfont.pipelines.storage import write_files
 
 
@@ -59,9 +59,9 @@ def export_generator(generator: FontGenerator) -> ExportedGenerator:
     generator = copy.deepcopy(generator).to("cpu", torch.float32).eval().requires_grad_(False)
 
     def pictures(count: int) -> Tensor:
-        return torch.zeros(count, 1, 8 * GRID, 8 * GRID)
+        return torch.zeros(count, 1, 8 * TOKEN_GRID, 8 * TOKEN_GRID)
 
-    def labels(count: int, width: int = GRID**2) -> Tensor:
+    def labels(count: int, width: int = TOKEN_GRID**2) -> Tensor:
         return torch.zeros(count, width, dtype=torch.long)
 
     references = (pictures(3), pictures(3), labels(3))

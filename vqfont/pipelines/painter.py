@@ -6,16 +6,16 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
-from torch.utils._pytree import tree_leaves, tree_map
 
+from vqfont.devices import autocast
 from vqfont.fonts import Face, References, content_face
 from vqfont.pipelines.check import StrokeCheck
-from vqfont.pipelines.devices import autocast
+from vqfont.pipelines.cpu.int8 import in_int8
+from vqfont.pipelines.cpu.workers import batch_size_for, map_in_parallel
 from vqfont.pipelines.generator import EncodedReferences, FontGenerator
-from vqfont.pipelines.int8 import in_int8
-from vqfont.pipelines.presets import GRID
-from vqfont.pipelines.workers import batch_size_for, map_in_parallel
+from vqfont.pipelines.presets import TOKEN_GRID
 from vqfont.structure import choose_references, most_useful, region_maps
+from vqfont.tensors import map_tensors
 
 STYLE_SAMPLE = 24  # references that set the global style and calibrate the check
 REHEARSAL = "永鬱囊之"  # sparse and dense characters, which set the ranges of int8
@@ -59,12 +59,12 @@ class Painter:
 
         sample = references.sample(STYLE_SAMPLE)
         groups = [sample[rows] for rows in self._slices(len(sample))]
-        encoded = tree_map(lambda *parts: torch.cat(parts), *map_in_parallel(self._encode, groups, self.device))
+        encoded = map_tensors(lambda *parts: torch.cat(parts), *map_in_parallel(self._encode, groups, self.device))
         self.style = encoded.summary.float().mean(0, keepdim=True)
         self.check = StrokeCheck.calibrate(as_tensor(references.draw(sample), self.device), encoded.guide)
 
         encoded = _without_guide(encoded)
-        room = MAX_MEMORY // sum(tensor[0].nbytes for tensor in tree_leaves(encoded))
+        room = MAX_MEMORY // sum(tensor[0].nbytes for tensor in (*encoded.memory, *encoded.layout_memory))
         used, picks = _choose(chars, references.chars, generator.picks, room, sample)
         self.encoded, self.picks = self._extended(encoded, used[len(sample) :]), picks.to(self.device)
 
@@ -103,16 +103,16 @@ class Painter:
     def _extended(self, known: EncodedReferences, chars: str) -> EncodedReferences:
         """`known`, then `chars`. Each batch is encoded into its place, so that no row is held twice."""
         count = len(known.regions)
-        whole = tree_map(lambda tensor: tensor.new_empty(count + len(chars), *tensor.shape[1:]), known)
-        tree_map(lambda bank, tensor: bank[:count].copy_(tensor), whole, known)
+        whole = map_tensors(lambda tensor: tensor.new_empty(count + len(chars), *tensor.shape[1:]), known)
+        map_tensors(lambda bank, tensor: bank[:count].copy_(tensor), whole, known)
 
         @torch.inference_mode()
-        def fill(rows: slice) -> None:
-            tree_map(
+        def encode(rows: slice) -> None:
+            map_tensors(
                 lambda bank, tensor: bank[count:][rows].copy_(tensor), whole, _without_guide(self._encode(chars[rows]))
             )
 
-        list(map_in_parallel(fill, self._slices(len(chars)), self.device))
+        list(map_in_parallel(encode, self._slices(len(chars)), self.device))
         return whole
 
     @torch.inference_mode()
@@ -131,7 +131,7 @@ class Painter:
 
     def _content(self, chars: str, face: Face | None = None) -> tuple[Tensor, Tensor]:
         face = face or self.references.content
-        return as_tensor(face.draw(chars, face.frame), self.device), region_maps(chars, GRID).to(self.device)
+        return as_tensor(face.draw(chars, face.frame), self.device), region_maps(chars, TOKEN_GRID).to(self.device)
 
     def _slices(self, count: int) -> list[slice]:
         size = self.batch_size or batch_size_for(count, self.device)

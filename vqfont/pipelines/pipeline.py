@@ -1,6 +1,6 @@
 """From reference glyphs to a font, in one call."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -9,16 +9,17 @@ from typing import Self
 import torch
 from torch import distributed
 
+from vqfont.devices import choose_device, painting_dtype
 from vqfont.errors import ModelError
 from vqfont.fonts import Face, FontJob, Glyphs, load_references
-from vqfont.fonts.references import Source
+from vqfont.fonts.references.loading import Source
 from vqfont.pipelines import hub
-from vqfont.pipelines.devices import choose_device, painting_dtype
 from vqfont.pipelines.generator import FontGenerator
 from vqfont.pipelines.painter import Painted, Painter
 from vqfont.pipelines.storage import load_model, save_model, write_files
+from vqfont.pipelines.tuning import tune
+from vqfont.progress import Progress
 
-Progress = Callable[[float, float], object]  # told (done, total). It may raise, to cancel
 TUNE_SECONDS = 160.0
 
 
@@ -107,8 +108,6 @@ class VQFontPipeline:
         progress: Progress | None = None,
     ) -> Self:
         """Return a copy adapted to these references, or this very pipeline if held-back ones show no gain."""
-        from vqfont.training.tuning import tune
-
         tuned = tune(self.generator, load_references(references, content_font), self.dtype, seconds, progress)
         return self if tuned is None else type(self)(tuned, device=self.device, dtype=self.dtype)
 

@@ -19,7 +19,7 @@ from vqfont.pipelines.generator import FontGenerator
 from vqfont.quant import CodebookQuantizer, VQGANTokenizer
 from vqfont.structure import MAX_REGIONS
 
-GRID = 16  # tokens to a glyph's side
+TOKEN_GRID = 16  # tokens to a glyph's side
 
 
 @dataclass(frozen=True)
@@ -142,7 +142,7 @@ def build_generator(preset: str | Preset, **parts: Any) -> FontGenerator:
     """An untrained generator. `parts` replace the preset's own, by their names in `FontGenerator`."""
     p = get_preset(preset)
     dim, deep = p.widths[-1], bool(p.attention_depth)
-    attention = {"hidden": p.hidden, "length": GRID**2, "depth": p.attention_depth} if deep else {}
+    attention = {"hidden": p.hidden, "length": TOKEN_GRID**2, "depth": p.attention_depth} if deep else {}
     defaults: dict[str, Any] = {
         "content_encoder": Encoder(1, p.widths, p.content_depths, patch=p.patch, norm=p.norm),
         "style_encoder": Encoder(2 if p.layout_depth else 1, p.widths, p.style_depths, patch=p.patch, norm=p.norm),
@@ -150,7 +150,7 @@ def build_generator(preset: str | Preset, **parts: Any) -> FontGenerator:
         "predictor": LookupTransformer(
             dim,
             p.codes if p.codebook else p.code_dim,
-            length=GRID**2,
+            length=TOKEN_GRID**2,
             depth=p.depth,
             heads=p.heads,
             hidden=p.hidden,
@@ -190,7 +190,7 @@ def _attention(p: Preset, dim: int, heads: int, references: int, **options: Any)
 
 def _layout(p: Preset) -> LayoutStep:
     dim = p.layout_dim
-    options = {"depth": p.layout_depth, "hidden": 2 * dim, "length": GRID**2 // 4, "self_attention": True}
+    options = {"depth": p.layout_depth, "hidden": 2 * dim, "length": TOKEN_GRID**2 // 4, "self_attention": True}
     return LayoutStep(
         Registration(p.layout_width),
         _attention(p, dim, p.layout_heads, p.layout_references, **options),

@@ -1,10 +1,10 @@
 """Character structure, and the attention that uses it."""
 
-from vqfont.structure.attention import attention_maps, explicit_structure_attention, structure_attention
+from vqfont.structure.attention.functions import attention_maps, explicit_structure_attention, structure_attention
 from vqfont.structure.components import component_matrix
 from vqfont.structure.decomposition import components_of, region_maps, structure_of
-from vqfont.structure.layouts import MAX_REGIONS, Structure, region_map
 from vqfont.structure.references import choose_references, most_useful, pick_references
+from vqfont.structure.regions import MAX_REGIONS, Structure, region_map
 from vqfont.structure.ssem import SSEM
 
 __all__ = [

@@ -12,7 +12,7 @@ _DEEPER = 0.6  # each level below a character's own parts counts this much of th
 _STROKE = 0.3  # a lone stroke, against a component of the same size
 _SAME_PLACE = 1.0
 _SAME_SIZE = 0.3
-_SAME_LAYOUT = 0.1
+_SAME_STRUCTURE = 0.1
 _SAME_DENSITY = 0.05
 _SIZES = 12  # steps in which shares are compared
 _PLACES = len(STRUCTURES) * 3 + 1
@@ -30,25 +30,25 @@ def _weighted_keys(chars: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
     share, place, depth = np.ones(len(chars)), np.zeros_like(owner), 0
     note(0, 0, code_points(chars), share)
-    note(1, table.layouts[row], 0, share * _SAME_LAYOUT)
+    note(1, table.structures[row], 0, share * _SAME_STRUCTURE)
     note(2, table.strokes[row] // 3, 0, share * _SAME_DENSITY)
     while table.counts[row].any():
         counts = table.counts[row]
         parent = np.repeat(np.arange(len(row)), counts)
         slot = np.arange(len(parent)) - (counts.cumsum() - counts)[parent]
-        layout = table.layouts[row][parent].astype(np.int64)
+        structure = table.structures[row][parent].astype(np.int64)
         owner, row = owner[parent], table.parts[table.starts[row][parent] + slot]
         room = table.strokes[row] + 2.0  # a part with few strokes still needs room
         share = share[parent] * room / np.bincount(parent, room)[parent]
         weight = share * _DEEPER**depth * np.where(table.strokes[row] == 1, _STROKE, 1)
         note(0, 0, table.codes[row], weight)
         if depth < 2:
-            place = place[parent] * _PLACES + layout * 3 + slot.clip(max=2) + 1
+            place = place[parent] * _PLACES + structure * 3 + slot.clip(max=2) + 1
             note(3, place, table.codes[row], weight * _SAME_PLACE)
         if depth == 0:
             sized_place = place * (_SIZES + 1) + np.round(share * _SIZES).astype(np.int64)
             note(4, sized_place, table.codes[row], weight * _SAME_SIZE)
-            note(5, sized_place, 0, share * _SAME_LAYOUT)
+            note(5, sized_place, 0, share * _SAME_STRUCTURE)
         depth += 1
     owners, keys, weights = zip(*found)
     return np.concatenate(owners), np.concatenate(keys), np.concatenate(weights)
@@ -85,7 +85,7 @@ def component_matrix(chars: str) -> Tensor:
     """A dense ``(len(chars), components)`` float32 matrix: how much each component matters to each character.
 
     A component counts by its share of the character. Further columns credit the same component in the same place and
-    at the same size and, a little, the parts of parts down to strokes, the layout and the number of strokes. Only
+    at the same size and, a little, the parts of parts down to strokes, the structure and the number of strokes. Only
     components that two of ``chars`` share get a column, so matrices from separate calls can't be compared.
     """
     columns, weights, width = sparse_components(chars)

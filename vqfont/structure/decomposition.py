@@ -13,7 +13,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from vqfont.structure.layouts import Structure, region_map
+from vqfont.structure.regions import Structure, region_map
 
 TABLE_PATH = Path(__file__).with_name("decomposition.npz")
 STRUCTURES = tuple(Structure)
@@ -25,7 +25,7 @@ class Table:
     """One row per shape, in order of code. Row 0 stands for every character that the data lacks."""
 
     codes: np.ndarray
-    layouts: np.ndarray  # indices into STRUCTURES
+    structures: np.ndarray  # indices into STRUCTURES
     strokes: np.ndarray
     counts: np.ndarray  # row i is made of the rows parts[starts[i] : starts[i] + counts[i]]
     starts: np.ndarray
@@ -56,12 +56,12 @@ def _row(char: str) -> int:
 
 
 def structure_of(char: str) -> Structure:
-    """The layout of a character. One that isn't in the table, such as a Latin letter, is ``INDEPENDENT``.
+    """How a character's parts are arranged. One that isn't in the table, such as a Latin letter, is ``INDEPENDENT``.
 
     >>> structure_of("好").value
     'left-right'
     """
-    return STRUCTURES[load_table().layouts[_row(char)]]
+    return STRUCTURES[load_table().structures[_row(char)]]
 
 
 def components_of(char: str) -> tuple[str, ...]:
@@ -87,4 +87,4 @@ def region_maps(chars: str, grid: int) -> Tensor:
     """The region of each patch of each character, row by row: ``(len(chars), grid * grid)`` int64."""
     table = load_table()
     maps = torch.stack([region_map(structure, grid, grid).flatten() for structure in STRUCTURES])
-    return maps[torch.from_numpy(table.layouts[table.rows(chars)]).long()]
+    return maps[torch.from_numpy(table.structures[table.rows(chars)]).long()]

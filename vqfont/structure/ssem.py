@@ -6,7 +6,13 @@ Axes: b batch, h heads, n queries, m reference tokens, d head size.
 from einops import rearrange
 from torch import Tensor, nn
 
-from vqfont.structure.attention import Backend, attention_maps, check_inputs, plain_attention, structure_attention
+from vqfont.structure.attention.functions import (
+    Backend,
+    attention_maps,
+    check_inputs,
+    plain_attention,
+    structure_attention,
+)
 
 
 class SSEM(nn.Module):

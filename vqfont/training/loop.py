@@ -16,11 +16,11 @@ from torch.optim import Optimizer
 from torch.utils.data import DataLoader
 from tqdm import tqdm
 
+from vqfont.devices import fastest_dtype
 from vqfont.errors import TrainingError
-from vqfont.pipelines.devices import fastest_dtype
+from vqfont.muon import muon_and_adam
 from vqfont.training.checkpoint import Position, load_checkpoint, save_checkpoint
-from vqfont.training.episodes import Drawn, Episodes
-from vqfont.training.muon import muon_and_adam
+from vqfont.training.data.episodes import Drawn, Episodes
 from vqfont.training.recipe import Recipe
 from vqfont.training.replay import Replay
 from vqfont.training.stages import Stage, StepResult

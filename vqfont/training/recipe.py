@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from vqfont.errors import InputError
-from vqfont.training.splits import UNSEEN
+from vqfont.training.data.sampling import Sampling
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Recipe(Sampling):
     """The defaults train `base` on a CPU. docs/training.md explains each setting."""
 
     preset: str = "base"
@@ -20,15 +20,6 @@ class Recipe:
     minutes: float = 60.0
     steps: int = 0
     tokenizer_share: float = 0.1
-    seed: int = 0
-
-    exclude: str = UNSEEN
-    glyphs_per_face: int = 3200
-    face_weights: dict[str, float] = field(default_factory=dict)
-    episodes: int = 2
-    episode_size: int = 16
-    made_up: float = 0.85
-    few: float = 0.15
 
     optimizer: str = "muon"
     tokenizer_lr: float = 3e-3

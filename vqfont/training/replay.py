@@ -4,7 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
-from torch.utils._pytree import tree_leaves
+
+from vqfont.tensors import map_tensors
 
 WARM_UP = 3
 
@@ -31,7 +32,6 @@ class Replay:
             self.inputs = inputs
             with torch.cuda.graph(self.graph, stream=self.stream, capture_error_mode="thread_local"):
                 self.result = self.step(inputs)
-        for recorded, new in zip(tree_leaves(self.inputs), tree_leaves(inputs)):
-            recorded.copy_(new)
+        map_tensors(torch.Tensor.copy_, self.inputs, inputs)
         self.graph.replay()
         return self.result

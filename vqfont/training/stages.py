@@ -4,18 +4,18 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
+from vqfont.devices import autocast
 from vqfont.layers.discriminators import PatchDiscriminator, ProjectionDiscriminator
 from vqfont.losses.adversarial import hinge_discriminator_loss, logistic_discriminator_loss
-from vqfont.losses.layout import bending_loss, flow_loss, registration_loss, texture_loss
-from vqfont.losses.objectives import GeneratorObjective, TokenizerObjective
+from vqfont.losses.flows import bending_loss, flow_loss, registration_loss
+from vqfont.losses.objectives import GeneratorObjective, TokenizerObjective, weighted_sum
+from vqfont.losses.painting import feature_terms, ink_loss
 from vqfont.losses.perceptual import LPIPSLoss, PerceptualLoss
-from vqfont.pipelines.devices import autocast
-from vqfont.pipelines.generator import EncodedReferences, FontGenerator, Painting
+from vqfont.pipelines.generator import FontGenerator
 from vqfont.quant import VQGANTokenizer
-from vqfont.training.episodes import Batch
+from vqfont.training.data.episodes import Batch
 from vqfont.training.recipe import Recipe
 
 
@@ -53,7 +53,7 @@ class Stage(nn.Module):
 
     def total(self, terms: dict[str, Tensor]) -> Tensor:
         """The weighted sum. It is kept out of `forward`, so that new weights need no new compilation."""
-        return torch.stack([self.weights.get(name, 0.0) * term for name, term in terms.items()]).sum()
+        return weighted_sum(terms, self.weights)
 
 
 class TokenizerStage(Stage):
@@ -77,7 +77,7 @@ class TokenizerStage(Stage):
                 commitment_loss=quantized.commitment_loss,
                 fake_scores=scores,
             ).terms
-        terms["ink"] = F.binary_cross_entropy_with_logits(field.float(), batch.styled)
+        terms["ink"] = ink_loss(field, batch.styled)
         return StepResult(terms, (made.detach(), batch.styled))
 
 
@@ -110,17 +110,6 @@ class GeneratorStage(Stage):
             flows = generator.layout.registration(content, styled) if generator.layout else None
             flow = None if flows is None else flows[-1].detach()
             references = generator.encode(styled, content, batch.regions, flow)
-        terms, made = self.paint(batch, references, flow)
-        if flows is not None:
-            terms["registration"], terms["bending"] = registration_loss(content, styled, flows), bending_loss(flows)
-        return StepResult(terms, (styled[batch.picks[:, 0]], made.guide.detach(), made.ink.detach(), styled))
-
-    def paint(
-        self, batch: Batch, references: EncodedReferences, flow: Tensor | None
-    ) -> tuple[dict[str, Tensor], Painting]:
-        """The terms on painting the batch from these references, which its `picks` and `mix` refer to."""
-        generator, styled, content = self.generator, batch.styled, batch.content
-        with autocast(styled.device, self.dtype):
             style = (batch.mix @ references.summary.unflatten(0, (len(batch.mix), -1))).flatten(0, 1)
             made = generator(content, batch.regions, references, batch.picks, style, batch.trust, flow)
 
@@ -135,16 +124,13 @@ class GeneratorStage(Stage):
                 made.ink, styled, indices=indices, logits=made.logits, self_logits=self_logits, fake_scores=scores
             ).terms
             if self.lpips:
-                ours, theirs = self.lpips.features(made.ink), self.lpips.features(styled)
-                terms["lpips"] = self.lpips.distance(ours, theirs).mean()
-                terms["texture"] = texture_loss(ours, theirs, len(batch.mix))
+                terms |= feature_terms(self.lpips, made.ink, styled, len(batch.mix))
 
-        # Where the layout is a guess, a loss on pixels would mostly teach the network to drop uncertain strokes.
-        errors = F.binary_cross_entropy_with_logits(made.field, styled, reduction="none").mean((1, 2, 3))
-        terms["ink"] = (errors * (0.25 + 0.75 * batch.trust)).mean() if generator.layout else errors.mean()
-        if flow is not None and made.flow is not None:
-            terms["flow"] = flow_loss(made.flow, flow, styled)
-        return terms, made
+        terms["ink"] = ink_loss(made.field, styled, batch.trust if generator.layout else None)
+        if flows is not None:
+            terms["flow"] = flow_loss(made.flow, flows[-1].detach(), styled)
+            terms["registration"], terms["bending"] = registration_loss(content, styled, flows), bending_loss(flows)
+        return StepResult(terms, (styled[batch.picks[:, 0]], made.guide.detach(), made.ink.detach(), styled))
 
 
 def start_from(generator: FontGenerator, tokenizer: VQGANTokenizer) -> None:

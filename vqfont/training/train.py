@@ -16,10 +16,10 @@ from vqfont.pipelines.generator import FontGenerator
 from vqfont.pipelines.presets import Preset, build_generator, build_tokenizer, get_preset
 from vqfont.pipelines.storage import CONFIG, load_model, save_model, write_files
 from vqfont.quant import VQGANTokenizer
-from vqfont.training.corpus import cached_pack
-from vqfont.training.episodes import Episodes
+from vqfont.training.data.corpus import cached_pack
+from vqfont.training.data.episodes import Episodes
+from vqfont.training.data.pack import read_pack
 from vqfont.training.loop import Plan, run_stage
-from vqfont.training.pack import read_pack
 from vqfont.training.recipe import Recipe
 from vqfont.training.stages import GeneratorStage, TokenizerStage, start_from
 

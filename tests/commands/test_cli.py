@@ -1,0 +1,109 @@
+"""The command as a user runs it: what needs no network never loads torch, and mistakes get one line."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import ots
+import pytest
+import torch
+from fontTools import subset
+from fontTools.ttLib import TTFont
+from PIL import Image
+from typer.testing import CliRunner
+
+from tests.paths import SAMPLE
+from vqfont.cli import app
+from vqfont.cli.making import DEMO_TEXT
+from vqfont.fonts import Face
+from vqfont.pipelines import VQFontPipeline, build_generator, tuning
+
+WITHOUT_TORCH = "import sys; sys.modules['torch'] = None; from vqfont.cli import main; main()"
+
+
+def run(*arguments, cwd=None):
+    command = [sys.executable, "-c", WITHOUT_TORCH, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, encoding="utf-8", cwd=cwd)
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("inputs")
+    (folder / "good.ttf").write_bytes(SAMPLE.read_bytes())
+    (folder / "cut.ttf").write_bytes(SAMPLE.read_bytes()[:20_000])
+    (folder / "empty.ttf").touch()
+    (folder / "gbk.txt").write_bytes("永和".encode("gbk"))
+    (folder / "none").mkdir()
+    bare, subsetter = TTFont(SAMPLE), subset.Subsetter()
+    subsetter.populate(text="A")
+    subsetter.subset(bare)
+    bare.save(folder / "bare.ttf")
+    return folder
+
+
+def test_help_needs_no_torch():
+    assert "generate" in run("--help").stdout and "--charset" in run("generate", "--help").stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("absent.ttf --chars 永 -o out.ttf", "No such file"),
+        ("cut.ttf --chars 永 -o out.ttf", "cut short"),
+        ("empty.ttf --chars 永 -o out.ttf", "empty"),
+        ("bare.ttf --chars 永 -o out.ttf", "bare.ttf"),
+        ("none --chars 永 -o out.ttf", "no pictures"),
+        ("good.ttf -o out.ttf", "--chars"),
+        ("good.ttf --chars-file gbk.txt -o out.ttf", "--encoding gbk"),
+        ("good.ttf --chars 😀 -o out.ttf", "--content-font"),
+        ("good.ttf --chars 永 -o good.ttf", "never overwritten"),
+        ("good.ttf --chars 永 -o gbk.txt/out.ttf", "Can't write"),
+        ("good.ttf --chars 永 -o out.exe", "ttf, otf"),
+        ("good.ttf --chars 永 -o out.ttf --family " + "x" * 40, "1 to 31"),
+        ("good.ttf --chars 永 -o out.ttf --content-font cut.ttf", "cut short"),
+        ("good.ttf --chars 永 -o out.ttf --save-model .", "not an empty folder"),
+    ],
+)
+def test_a_mistake_gets_one_line_before_torch_is_loaded(arguments, cause, folder):
+    result = run("generate", *arguments.split(), cwd=folder)
+    assert result.returncode == 1 and cause in result.stderr and len(result.stderr.splitlines()) == 1
+    assert not list(folder.glob("out*"))
+
+
+def test_a_font_is_rebuilt_with_a_new_glyph_without_the_network(tmp_path):
+    sample = Face(SAMPLE)
+    Image.fromarray(255 - sample.draw("拓", sample.frame)[0]).save(tmp_path / "沐.png")
+    result = run("generate", SAMPLE, "沐.png", "--chars", "沐伐😀", "-o", "new/我的.otf", cwd=tmp_path)
+    assert result.returncode == 0 and "U+1F600" in result.stdout
+    made = Face(tmp_path / "new" / "我的.otf")
+    assert made.box("伐") == pytest.approx(sample.box("伐"), abs=0.002)
+    ink, drawn = made.draw("沐", sample.frame), sample.draw("拓", sample.frame)
+    assert ink.sum() / drawn.sum() == pytest.approx(1, abs=0.05)
+    assert (tmp_path / "new" / "我的.proof.png").is_file()
+
+
+def test_the_demo_writes_a_sane_font_with_the_shipped_model(tmp_path):
+    demo = subprocess.run([sys.executable, "-m", "vqfont.cli", "demo"], cwd=tmp_path, check=True, capture_output=True)
+    assert not demo.stderr
+    assert ots.sanitize(str(tmp_path / "vqfont-demo.ttf"), capture_output=True).returncode == 0
+    assert all(map(Face(tmp_path / "vqfont-demo.ttf").has, DEMO_TEXT + "Aa1，"))
+
+
+@pytest.mark.parametrize("option", [["--tune"], ["--tune-seconds", "900"], ["--save-model", "tuned"]])
+def test_each_tuning_option_tunes_and_the_saved_model_makes_the_same_font(option, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, value in {"MAX_REFERENCES": 12, "MAX_PASSES": 6, "LEARNING_RATE": 5e-3, "VGG_STAGES": 1}.items():
+        monkeypatch.setattr(tuning, name, value)
+    torch.manual_seed(0)
+    VQFontPipeline(build_generator("tiny")).save_pretrained("poor")
+
+    def generate(model, *options):
+        arguments = ["generate", str(SAMPLE), "--chars", "永和", "-o", "made.ttf", "--model", model, *options]
+        assert CliRunner().invoke(app, arguments, catch_exceptions=False).exit_code == 0
+        return Path("made.ttf").read_bytes()
+
+    tuned = generate("poor", *option)
+    assert tuned != generate("poor")
+    assert Path("tuned").exists() == ("--save-model" in option)
+    if "--save-model" in option:
+        assert generate("tuned") == tuned

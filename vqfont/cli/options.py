@@ -1,0 +1,20 @@
+"""The options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+Output = Annotated[Path, Option("--output", "-o", help="The font to write: .ttf, .otf, .woff2, .woff or .ufo.")]
+Text = Annotated[str | None, Option("--chars", help="Characters to make, as text.")]
+CharsFile = Annotated[Path | None, Option(help="A text file with characters to make.")]
+Charset = Annotated[list[str] | None, Option(help="common (3,500), gb2312, gbk, big5 or jisx0208. May be repeated.")]
+Encoding = Annotated[str | None, Option(help="The encoding of --chars-file if it isn't Unicode, such as gbk or big5.")]
+Model = Annotated[str, Option(help="base, a model folder or a hub id.")]
+ContentFont = Annotated[Path | None, Option(help="The font that gives the characters' shapes. [default: Noto Sans SC]")]
+Device = Annotated[str | None, Option(help="cpu, cuda, cuda:1 or mps. [default: a GPU if there is one]")]
+Tune = Annotated[bool, Option("--tune", help="First adapt the model to the references. Takes up to three minutes.")]
+TuneSeconds = Annotated[float | None, Option(min=1, help="Tune for this long. Implies --tune.")]
+SaveModel = Annotated[Path | None, Option(help="Keep the tuned model in this new folder, for --model. Implies --tune.")]
+FaceName = Annotated[str | None, Option("--face", help="The face of a collection, by number or name.")]
+Instance = Annotated[str | None, Option(help="The instance of a variable font: a style's name, or wght=650.")]

@@ -1,0 +1,1 @@
+"""From painted pictures to a whole font's glyphs."""

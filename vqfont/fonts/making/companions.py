@@ -1,0 +1,97 @@
+"""Letters, digits, kana and punctuation that the user didn't supply: another font's, fitted to the user's hanzi."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from vqfont.fonts.face import Face, built_in_face
+from vqfont.fonts.outline import SIZE, Outline
+from vqfont.fonts.references.collection import References
+
+_SERIF_CONTRAST = 1.42  # upright strokes this much thicker than level ones call for a serif face
+_CAP_HEIGHT = 0.73
+
+
+class Pen(NamedTuple):
+    """What a set of glyph pictures says of their pen."""
+
+    upright: float  # thickness in pixels
+    level: float
+    slant: float  # x per y
+
+
+class Companions:
+    """Outlines from the content font, with the size, width, weight and slant of `references`."""
+
+    def __init__(self, references: References) -> None:
+        self._references, content = references, references.content
+        self._sample = references.sample(32)
+        self._pen = measure_pen(references.draw(self._sample))
+        serif = self._pen.upright > _SERIF_CONTRAST * self._pen.level
+        self._donors = [built_in_face(serif=serif), built_in_face()]
+        if content.path != built_in_face().path:
+            self._donors.insert(0, content)
+        self.used: dict[Face, Pen] = {}  # the faces that gave an outline, and how each had to change
+
+    def outline(self, char: str) -> Outline | None:
+        """The fitted glyph, or None if no font has it."""
+        if char.isspace():
+            return Outline(advance=self._references.advance * (1 if char == "\u3000" else 0.28))
+        donor = next((face for face in self._donors if face.has(char)), None)
+        if donor is None or not (outline := donor.outline(char)):
+            return None
+        frame, advance = self._references.frame, self._references.advance
+        size = donor.frame.pixels_per_em / frame.pixels_per_em
+        width = min(size, advance) if advance < 0.9 else size
+        x, y, slant = self._change(donor)
+        thinnest = -0.65 * size * _mean_thickness(outline)  # for marks as fine as 『
+        x, y = max(x / frame.pixels_per_em, thinnest), max(y / frame.pixels_per_em, thinnest)
+        bold = outline.transformed((width, size - y / _CAP_HEIGHT)).emboldened(x + 0.07 * (size - width), y)
+        middle = donor.frame.y * size
+        if outline.advance == 1:  # full width: centred in the hanzi's cell
+            shift = (advance - width - x) / 2 - slant * middle, frame.y - middle
+            return bold.transformed(shift=shift, slant=slant, advance=advance)
+        wider = x if outline.advance else 0.0
+        return bold.transformed(shift=(-slant * middle, 0), slant=slant, advance=outline.advance * width + wider)
+
+    def _change(self, donor: Face) -> Pen:
+        if donor not in self.used:
+            own = measure_pen(donor.draw(self._sample, donor.frame))
+            # Thinning stops short of the thinnest parts, and thickening short of closing the eye of an e.
+            thinnest = -0.62 * min(own.upright, own.level)
+            slant = self._pen.slant - own.slant
+            self.used[donor] = Pen(
+                float(np.clip(self._pen.upright - own.upright, thinnest, 9)),
+                float(np.clip(self._pen.level - own.level, thinnest, 5)),
+                slant if abs(slant) > 0.07 and len(self._sample) > 2 else 0.0,
+            )
+        return self.used[donor]
+
+
+def measure_pen(inks: np.ndarray) -> Pen:
+    """Measure uint8 (n, 128, 128) pictures."""
+    upright, level = _thickness(inks), _thickness(inks.swapaxes(1, 2))
+    # Upright strokes pile up in the fewest columns once their slant is taken out.
+    glyph, y, x = np.nonzero(inks[:, ::2] > 127)
+    slants = np.linspace(-0.3, 0.4, 36)
+    columns = (np.rint(x + slant * 2 * y).astype(int) + SIZE * (3 * glyph + 1) for slant in slants)
+    piles = [np.square(np.bincount(column), dtype=float).sum() for column in columns]
+    return Pen(upright or level or 8.0, level or upright or 8.0, float(slants[np.argmax(piles)]))
+
+
+def _mean_thickness(outline: Outline) -> float:
+    """Twice the area of the control polygon over its length, in ems."""
+    points = outline.points @ (1, 1j)
+    following = np.arange(1, len(points) + 1)
+    following[outline.ends] = np.insert(outline.ends[:-1] + 1, 0, 0)
+    return float(abs((points.conj() * points[following]).imag.sum()) / np.abs(points[following] - points).sum())
+
+
+def _thickness(inks: np.ndarray) -> float:
+    """The median width of the ink that rows cut across, or 0 if they only run along strokes."""
+    coverage = np.pad(inks, ((0, 0), (0, 0), (2, 2))).ravel()
+    starts, ends = np.flatnonzero(np.diff(coverage > 90)).reshape(-1, 2).T
+    total = np.cumsum(coverage, dtype=np.int64)
+    widths = (total[ends + 1] - total[starts - 1]) / 255
+    widths = widths[widths < SIZE / 4]
+    return float(np.median(widths)) if len(widths) > 20 else 0.0

@@ -1,0 +1,103 @@
+"""One font in the making: what the network must paint, and what becomes of its pictures."""
+
+from collections import deque
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Self
+
+import numpy as np
+
+from vqfont.errors import InputError
+from vqfont.fonts.characters import BASICS, distinct, is_hanzi
+from vqfont.fonts.face import Face
+from vqfont.fonts.making.companions import Companions
+from vqfont.fonts.making.glyphs import Glyphs
+from vqfont.fonts.outline import Outline
+from vqfont.fonts.references.collection import References
+from vqfont.fonts.references.loading import load_references
+from vqfont.fonts.trace.curves import trace
+
+_TRACE_BATCH = 64  # a call to the tracer has a fixed cost of several glyphs
+_MAX_WAITING = 4  # batches; a network faster than the tracer waits, so that pictures don't pile up
+
+
+class FontJob:
+    """Collects painted glyphs, traces them beside the network, and adds the user's own and the companions.
+
+    Example:
+        with FontJob(text, references) as job:
+            for chars in batches(job.wanted):
+                job.add(chars, network(job.draw_content(chars)))
+            glyphs = job.finish()
+
+    Attributes:
+        wanted: the hanzi to paint: asked for, not supplied by the user, and in the content font.
+    """
+
+    def __init__(self, text: str, references: References, content: Face | None = None) -> None:
+        self._asked = distinct(text)
+        if not self._asked:
+            raise InputError("No characters were asked for. Give some text, such as 永和九年.")
+        self.references = load_references(references, content)
+        self.content = self.references.content
+        self.wanted = "".join(
+            char for char in self._asked if is_hanzi(char) and not self.references.has(char) and self.content.has(char)
+        )
+        self._held: dict[str, np.ndarray] = {}
+        self._painted: dict[str, Outline] = {}
+        self._doubtful: set[str] = set()
+        self._waiting: deque[tuple[Sequence[str], Future[list[Outline]]]] = deque()
+        self._tracer = ThreadPoolExecutor(1, "vqfont-trace")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._tracer.shutdown(cancel_futures=True)
+
+    def draw_content(self, chars: Sequence[str]) -> np.ndarray:
+        """The content font's pictures of `chars`: uint8 (n, 128, 128), ink = 255."""
+        return self.content.draw(chars, self.content.frame)
+
+    def add(self, chars: Sequence[str], inks: np.ndarray, doubtful: Sequence[bool] | np.ndarray | None = None) -> None:
+        """Take a batch of uint8 (n, 128, 128) pictures, and which to mark. A later picture replaces an earlier."""
+        if len(inks) != len(chars) or (doubtful is not None and len(doubtful) != len(chars)):
+            raise ValueError(f"expected one picture and flag for each of {len(chars)} characters, got {len(inks)}")
+        self._doubtful.difference_update(chars)
+        if doubtful is not None:
+            self._doubtful.update(char for char, flag in zip(chars, doubtful) if flag)
+        self._held.update(zip(chars, inks.copy()))
+        if len(self._held) >= _TRACE_BATCH:
+            self._trace(_MAX_WAITING)
+
+    def finish(self) -> Glyphs:
+        """Wait for the tracer and gather the font. A wanted glyph that came blank, or never came, is missing."""
+        references, companions = self.references, Companions(self.references)
+        drawn = "".join(char for char, glyph in references.glyphs.items() if isinstance(glyph, Outline))
+        self._trace(0)
+        outlines, own = {}, []
+        for char in dict.fromkeys(self._asked + BASICS + drawn):
+            if char.isspace() and char in references.glyphs:  # some fonts draw a mark in their spaces
+                outlines[char] = Outline(advance=references.outline(char).advance)
+            elif references.has(char):
+                outlines[char] = references.outline(char)
+                own.append(char)
+            elif is_hanzi(char):
+                outlines |= {char: self._painted[char]} if self._painted.get(char) else {}
+            elif (companion := companions.outline(char)) is not None:
+                outlines[char] = companion
+        outlines["\xa0"] = outlines[" "]
+        doubtful = "".join(char for char in self._asked if char in self._doubtful and char in outlines)
+        donors = tuple(dict.fromkeys([self.content, *companions.used]))
+        return Glyphs(self._asked, outlines, references, "".join(own), doubtful, donors)
+
+    def _trace(self, leave: int) -> None:
+        """Hand the held pictures to the tracer, and wait until it is at most `leave` batches behind."""
+        if self._held:
+            inks, frame = np.stack(list(self._held.values())), self.references.frame
+            tracing = self._tracer.submit(trace, inks, frame, advance=self.references.advance)
+            self._waiting.append((list(self._held), tracing))
+            self._held = {}
+        while len(self._waiting) > leave:
+            chars, traced = self._waiting.popleft()
+            self._painted.update(zip(chars, traced.result()))

@@ -1,0 +1,1 @@
+"""Pictures of single glyphs: opening, telling ink from paper, naming and placing."""

@@ -1,0 +1,1 @@
+"""The glyphs that the user brings."""

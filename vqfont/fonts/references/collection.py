@@ -1,0 +1,111 @@
+"""The user's glyphs, in one em and one frame."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from PIL import Image
+
+from vqfont.errors import InputError
+from vqfont.fonts.characters import is_hanzi
+from vqfont.fonts.face import CONTENT_FRAME, Face
+from vqfont.fonts.outline import SIZE, Frame, Outline, rasterize
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class References:
+    """The user's own glyphs. Make them with `load_references`.
+
+    Attributes:
+        glyphs: for each character, its outline at CONTENT_FRAME, or the face to read it from when it is needed.
+        frames: the frame of each face. The first face with hanzi gives the new font its em.
+        content: the font that they were measured against.
+        paths: the files that they came from.
+        skipped: a line on each file that was passed over.
+    """
+
+    glyphs: Mapping[str, Outline | Face]
+    frames: Mapping[Face, Frame]
+    content: Face
+    paths: tuple[Path, ...] = ()
+    skipped: tuple[str, ...] = ()
+
+    def __repr__(self) -> str:
+        return f"<References: {len(self.chars)} hanzi>"
+
+    @cached_property
+    def chars(self) -> str:
+        """The hanzi that can show the style, since the content font has them too, in code-point order."""
+        return "".join(
+            sorted(char for char in self.glyphs if is_hanzi(char) and self.content.has(char) and self.has(char))
+        )
+
+    @cached_property
+    def supplied(self) -> str:
+        """Every character with ink, in code-point order."""
+        return "".join(sorted(filter(self.has, self.glyphs)))
+
+    @cached_property
+    def face(self) -> Face | None:
+        """The face whose em the new font takes over, if any."""
+        return next((face for face in self.frames if any(is_hanzi(c) and face.has(c) for c in face.chars)), None)
+
+    @property
+    def frame(self) -> Frame:
+        """Where the pictures lie in the new font's em."""
+        return self.frames[self.face] if self.face else CONTENT_FRAME
+
+    @property
+    def units_per_em(self) -> int:
+        """The font's own grid, subdivided if it is too coarse for traced curves."""
+        units = self.face.units_per_em if self.face else 1000
+        return units * -(-1000 // units)
+
+    @cached_property
+    def advance(self) -> float:
+        """The usual advance width of a hanzi, in ems."""
+        advances = sorted(self.outline(char).advance for char in self.sample(101))
+        return advances[len(advances) // 2] or 1.0
+
+    def has(self, char: str) -> bool:
+        """Whether the user supplied ink for `char`."""
+        glyph = self.glyphs.get(char)
+        return glyph.has(char) if isinstance(glyph, Face) else glyph is not None
+
+    def sample(self, count: int) -> str:
+        """At most `count` of `chars`, evenly spread."""
+        return self.chars[:: -(-len(self.chars) // count)]
+
+    def outline(self, char: str) -> Outline:
+        """The user's glyph in the new font's em."""
+        glyph = self.glyphs[char]
+        if isinstance(glyph, Face):
+            return (glyph.outline(char) or Outline()).reframed(self.frames[glyph], self.frame)
+        placed = glyph.reframed(CONTENT_FRAME, self.frame)
+        if self.face is None or glyph.advance != 1:
+            return placed
+        full_width = next(self.face.advance(c) for c in self.face.chars if is_hanzi(c) and self.face.has(c))
+        return replace(placed, advance=full_width or 1.0)
+
+    def draw(self, chars: Sequence[str], size: int = SIZE) -> np.ndarray:
+        """Draw `chars` as uint8 (n, size, size) with ink = 255."""
+        return rasterize([self.outline(char) for char in chars], self.frame, size)
+
+    def image(self, char: str) -> Image.Image:
+        """One glyph as it was read, black on white."""
+        return Image.fromarray(255 - self.draw(char)[0])
+
+    def without(self, chars: Iterable[str]) -> Self:
+        """These references less `chars`, in the same frame."""
+        dropped = set(chars)
+        return replace(self, glyphs={c: glyph for c, glyph in self.glyphs.items() if c not in dropped}).checked()
+
+    def checked(self) -> Self:
+        """These references, unless they have no hanzi."""
+        if not self.chars:
+            name = self.paths[0] if len(self.paths) == 1 else "the references"
+            raise InputError(f"There is no hanzi in {name} to take the style from. Give at least one, such as 永.")
+        return self

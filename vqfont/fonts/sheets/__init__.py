@@ -1,0 +1,1 @@
+"""The handwriting sheet: its geometry, printing it, and reading it back."""

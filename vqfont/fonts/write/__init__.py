@@ -1,0 +1,1 @@
+"""A typeface as files: fonts, folders for other tools, and the proof sheet."""

@@ -1,0 +1,81 @@
+"""A font's worth of outlines, with all that writing them needs."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+
+from vqfont.fonts.characters import is_hanzi
+from vqfont.fonts.face import Face
+from vqfont.fonts.outline import Outline, rasterize
+from vqfont.fonts.references.collection import References
+
+
+@dataclass(eq=False, repr=False)
+class Typeface:
+    """The glyphs of a font, and where they came from.
+
+    Attributes:
+        asked: the characters asked for, each once and in order.
+        outlines: every glyph of the font, in ems: those asked for, the user's pictures, Latin and punctuation.
+        references: what the style was taken from. They fix the em and the frame.
+        own: the characters whose glyphs are the user's.
+        doubtful: generated characters that may have a stroke wrong.
+        donors: the content font, and any other that gave letters and punctuation.
+    """
+
+    asked: str
+    outlines: dict[str, Outline]
+    references: References
+    own: str = ""
+    doubtful: str = ""
+    donors: tuple[Face, ...] = ()
+
+    def __repr__(self) -> str:
+        counts = f"{len(self.chars)} made, {len(self.doubtful)} doubtful, {len(self.missing)} missing"
+        return f"<{type(self).__name__}: {counts}>"
+
+    @property
+    def chars(self) -> str:
+        """The characters asked for and made, in order."""
+        return "".join(char for char in self.asked if char in self.outlines)
+
+    @property
+    def missing(self) -> str:
+        """The characters asked for that could not be made. The font leaves them unmapped."""
+        return "".join(char for char in self.asked if char not in self.outlines)
+
+    @property
+    def images(self) -> list[Image.Image]:
+        """A picture of each of `chars`, black on white."""
+        return [self.image(char) for char in self.chars]
+
+    @property
+    def notice(self) -> str:
+        """The copyright and licence of the fonts that the new outlines derive from."""
+        return "\n".join(filter(None, (_records(self.donors, 0), _records(self.donors, 13))))
+
+    def legal(self, name_id: int) -> str:
+        """The copyright (0), licence (13) or licence address (14) of every font that has a part in this one."""
+        return _records((*self.references.frames, *self.donors), name_id)
+
+    def image(self, char: str, size: int = 128) -> Image.Image:
+        """One glyph as the font draws it, black on white."""
+        return Image.fromarray(255 - self.draw(char, size)[0])
+
+    def draw(self, chars: Sequence[str], size: int = 128) -> np.ndarray:
+        """uint8 (n, size, size) with ink = 255. Letters are centred, and raised so that their descenders show."""
+        frame, outlines = self.references.frame, [self.outlines[char] for char in chars]
+        for i, (char, outline) in enumerate(zip(chars, outlines)):
+            if not is_hanzi(char) and (char.isascii() or outline.advance != self.references.advance):
+                outlines[i] = outline.transformed(shift=(frame.x - outline.advance / 2, frame.y - 0.3))
+        return rasterize(outlines, frame, size)
+
+
+def _records(faces: Iterable[Face], name_id: int) -> str:
+    joined = ""
+    for face in faces:
+        if (record := face.name(name_id)) not in joined:
+            joined += f"\n{record}"
+    return joined.strip()

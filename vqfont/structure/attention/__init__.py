@@ -1,0 +1,1 @@
+"""Structure attention: explicit, portable, and as Triton kernels."""

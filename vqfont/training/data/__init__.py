@@ -1,0 +1,1 @@
+"""What is trained on: glyph packs, episodes and made-up styles."""
