@@ -64,9 +64,9 @@ class _Printer:
         width, height = self._size
         self.canvas.transform(mm, 0, 0, -mm, (width - geometry.WIDTH * mm) / 2, (height + geometry.HEIGHT * mm) / 2)
         for n, origin in enumerate(geometry.MARKER_ORIGINS):
-            self._modules(cv2.aruco.generateImageMarker(geometry.MARKERS, n, 7), origin, geometry.MARKER)
+            self._squares(cv2.aruco.generateImageMarker(geometry.MARKERS, n, 7), origin, geometry.MARKER)
         code = zxingcpp.create_barcode(geometry.encode_page(chars), zxingcpp.BarcodeFormat.QRCode, ec_level="M")
-        self._modules(np.array(code.to_image(add_quiet_zones=False)), geometry.CODE_ORIGIN, geometry.CODE)
+        self._squares(np.array(code.to_image(add_quiet_zones=False)), geometry.CODE_ORIGIN, geometry.CODE)
         for pin in geometry.PINS:
             self.canvas.rect(*(pin - geometry.PIN / 2), geometry.PIN, geometry.PIN, stroke=0, fill=1)
         self._text(f"vqfont  手写字稿  {number}", 18, 7, 6)
@@ -104,7 +104,7 @@ class _Printer:
             self.canvas.setDash([0.001, gap * _GUIDE_PITCH * shrink - 0.001])
             self.canvas.line(*(np.array(ends) * shrink + (x, y, x, y)))
 
-    def _modules(self, picture: np.ndarray, origin: np.ndarray, side: float) -> None:
+    def _squares(self, picture: np.ndarray, origin: np.ndarray, side: float) -> None:
         """Fill the black pixels of `picture` as one path, so that no seams show between them."""
         path, unit = self.canvas.beginPath(), side / len(picture)
         for row, pixels in enumerate(picture):
