@@ -6,14 +6,12 @@ at 185 GFLOP/s. Its rate here is estimated by scaling that with this device's ow
 References are cut from Noto Serif SC. Only glyphs that the network has to paint count towards a rate.
 """
 
-import math
 import subprocess
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -30,6 +28,7 @@ from vqfont.fonts import charset, content_face, is_hanzi, load_references
 from vqfont.fonts.face import built_in_face
 from vqfont.handwriting import write_sheet
 from vqfont.pipelines import build_generator
+from vqfont.pipelines.cpu.workers import map_in_parallel
 from vqfont.pipelines.painter import Painter
 from vqfont.structure import most_useful
 
@@ -40,10 +39,7 @@ FOLDER = Path(_FOLDER.name)
 
 
 def network(device: torch.device, model: str) -> None:
-    """Pictures alone, choosing and encoding the references included.
-
-    `paper` has untrained weights, so all its glyphs would fail the stroke check. They are checked, but not made again.
-    """
+    """Pictures alone, choosing and encoding the references included."""
     references = load_references(_font(158))
     pipes = {
         "paper": VQFontPipeline(build_generator("paper"), device=device),
@@ -53,9 +49,7 @@ def network(device: torch.device, model: str) -> None:
     def row(name: str, dtype: torch.dtype) -> list[str]:
         def paint(chars: str) -> None:
             painter = Painter(pipes[name].generator, references, chars, dtype=dtype)
-            if name == "paper":
-                painter.check = replace(painter.check, threshold=math.inf)
-            list(painter.batches())
+            list(map_in_parallel(painter.paint, painter.groups(chars), device))
 
         chars = _wanted(5000 if device.type == "cuda" else 200 if name == "paper" else 500, 158)
         paint(chars[:8])

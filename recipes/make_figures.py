@@ -11,7 +11,8 @@ from fetch_fonts import fetch_faces
 from PIL import Image, ImageDraw, ImageFont
 
 from vqfont import VQFontPipeline
-from vqfont.fonts import Face, Outline, content_face, load_references, rasterize
+from vqfont.fonts import Face, Outline, load_references, rasterize
+from vqfont.fonts.face import built_in_face
 from vqfont.training.data.splits import REFERENCE, UNSEEN
 
 SHOWN = ["Ma Shan Zheng Regular", "ZCOOL XiaoWei Regular", "Smiley Sans Oblique", "Yusei Magic Regular"]
@@ -41,7 +42,7 @@ def rows_of(pipe: VQFontPipeline, face: Face, chars: str) -> dict[str, np.ndarra
 def save(blocks: dict[str, dict[str, np.ndarray]], path: Path) -> None:
     columns = max(len(row) for rows in blocks.values() for row in rows.values())
     sheet = Image.new("L", (LABEL + CELL * columns, sum(HEADING + CELL * len(rows) for rows in blocks.values())), 255)
-    draw, font, top = ImageDraw.Draw(sheet), ImageFont.truetype(content_face().path, 18), 0
+    draw, font, top = ImageDraw.Draw(sheet), ImageFont.truetype(built_in_face().path, 18), 0
     for title, rows in blocks.items():
         draw.line((0, top, sheet.width, top), 200)
         draw.text((6, top + 6), title, 0, font)

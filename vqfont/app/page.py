@@ -11,6 +11,7 @@ from vqfont.app.controls import Controls, Updates
 from vqfont.app.tab import Tab, Tabs
 from vqfont.app.words import LANGUAGES, PARAGRAPH, SAMPLE, WORDS
 from vqfont.fonts import CHARSETS, select_characters
+from vqfont.fonts.forms import forms_of_charsets
 from vqfont.progress import Progress
 
 
@@ -195,8 +196,11 @@ class Page:
     def _build_font(
         self, tab: Tab, job: str, charset: str, more: str, family: str, paragraph: str, progress: Progress
     ) -> Updates:
-        chars = select_characters(more, charsets=[] if charset == "none" else [charset])
-        tab.studio.build(chars, _typed(family), progress, extend=job != "new", companion=job == "companion")
+        sets = [] if charset == "none" else [charset]
+        chars, forms = select_characters(more, charsets=sets), forms_of_charsets(sets)
+        tab.studio.build(
+            chars, _typed(family), progress, forms=forms, extend=job != "new", companion=job == "companion"
+        )
         tab.pages["review"] = 0
         return self._new_font(tab, paragraph) | {self.build_note: tab.summary()}
 

@@ -15,7 +15,7 @@ from fastapi.responses import FileResponse
 from vqfont.app.page import Page
 from vqfont.app.tab import Tabs
 from vqfont.errors import InputError
-from vqfont.fonts import content_face
+from vqfont.fonts.face import built_in_face
 from vqfont.pipelines import VQFontPipeline
 
 HOST = "127.0.0.1"
@@ -36,7 +36,7 @@ def serve(pipe: VQFontPipeline, port: int = 7860) -> None:
         tabs = Tabs(pipe, folder)
         app = FastAPI(openapi_url=None)
         app.middleware("http")(_only_this_page)
-        app.get("/fallback.otf")(lambda: FileResponse(content_face().path))
+        app.get("/fallback.otf")(lambda: FileResponse(built_in_face().path))
         gr.mount_gradio_app(
             app,
             Page(tabs, folder).blocks,

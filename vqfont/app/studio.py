@@ -108,7 +108,14 @@ class Studio:
             return self.pipe is not self._untuned
 
     def build(
-        self, chars: str, family: str, progress: Progress, *, extend: bool = False, companion: bool = False
+        self,
+        chars: str,
+        family: str,
+        progress: Progress,
+        *,
+        forms: str | None = None,
+        extend: bool = False,
+        companion: bool = False,
     ) -> None:
         """Make a new font of `chars` or, with `extend`, add those that the uploaded font lacks to it."""
         with self._working():
@@ -126,7 +133,7 @@ class Studio:
                     companion=companion,
                 )
                 chars = extension.missing
-            glyphs = self.pipe(chars, references=references, progress=self._stoppable(progress))
+            glyphs = self.pipe(chars, references=references, forms=forms, progress=self._stoppable(progress))
             for char, picture in self._replaced.items():
                 if char in glyphs.outlines:
                     glyphs.replace(char, picture)

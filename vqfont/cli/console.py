@@ -17,12 +17,15 @@ def proof_path(output: Path) -> Path:
 
 def report(glyphs: "Glyphs", output: Path, *notes: object) -> None:
     """Write the proof sheet. Then say what was made, what to check, all that is missing, and where the files are."""
+    from vqfont.fonts.face import FORMS
     from vqfont.fonts.files import atomic
 
     with atomic(proof_path(output)) as target:
         glyphs.proof().save(target, compress_level=1)
     own = len(set(glyphs.own) & set(glyphs.asked))
     print(f"Made {len(glyphs.chars):,} of {len(glyphs.asked):,} characters, {own:,} of them your own.")
+    if forms := glyphs.references.forms:
+        print(f"New glyphs have {FORMS[forms]} forms (--forms {forms}).")
     if doubtful := glyphs.doubtful:
         print(f"Doubtful ({len(doubtful):,}): {doubtful[:60]}{'…' * (len(doubtful) > 60)}")
     if missing := glyphs.missing:

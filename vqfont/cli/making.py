@@ -1,7 +1,7 @@
 """The commands of font makers."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
@@ -9,6 +9,9 @@ from vqfont.cli import options
 from vqfont.cli.console import proof_path, report
 from vqfont.cli.painting import Tuning, paint
 from vqfont.errors import InputError
+
+if TYPE_CHECKING:
+    from vqfont.fonts import Face
 
 DEMO_TEXT = "永和九年岁在癸丑暮春之初会于稽山阴兰亭修禊事也群贤毕至少长咸集此地有崇峻岭茂林竹又清流激湍映带左右"
 
@@ -26,7 +29,9 @@ def generate(
     family: Annotated[str | None, Option(help="The name in font menus. [default: the output's name]")] = None,
     format: Annotated[str | None, Option(help="svg or png for a folder of pictures. [default: by suffix]")] = None,
     model: options.Model = "base",
+    forms: options.Forms = None,
     content_font: options.ContentFont = None,
+    content_face: options.ContentFace = None,
     device: options.Device = None,
     tune: options.Tune = False,
     tune_seconds: options.TuneSeconds = None,
@@ -41,6 +46,7 @@ def generate(
     from vqfont.fonts.references.loading import Source
 
     chars = select_characters(text, chars_file, charset or (), encoding)
+    content = _content(content_font, content_face, forms, charset)
     inputs = [*references, *filter(None, (chars_file, content_font))]
     plan_output(output, inputs, family, format)
     sources: list[Source] = [*references]
@@ -48,7 +54,7 @@ def generate(
         from vqfont.fonts.instances import choose_face
 
         sources[0], _ = choose_face(references[0], face, instance)
-    loaded = load_references(sources, content_font)
+    loaded = load_references(sources, content)
     for path, folder in (output, output.is_dir()), (proof_path(output), False):
         check_output(path, [*inputs, *loaded.paths], folder=folder)
 
@@ -62,7 +68,7 @@ def demo(
 ) -> None:
     """Make a small font from a built-in sample, offline."""
     sample = Path(__file__).parents[1] / "fonts" / "data" / "sample.ttf"
-    generate([sample], output, DEMO_TEXT, model=model, device=device)
+    generate([sample], output, DEMO_TEXT, forms="cn", model=model, device=device)
     print(f"Install it, and type: {DEMO_TEXT[:8]}")
 
 
@@ -76,7 +82,9 @@ def extend(
     encoding: options.Encoding = None,
     companion: Annotated[bool, Option("--companion", help="Write a font with only the new glyphs.")] = False,
     model: options.Model = "base",
+    forms: options.Forms = None,
     content_font: options.ContentFont = None,
+    content_face: options.ContentFace = None,
     device: options.Device = None,
     tune: options.Tune = False,
     tune_seconds: options.TuneSeconds = None,
@@ -90,11 +98,12 @@ def extend(
     from vqfont.fonts.files import check_output
 
     chars = select_characters(text, chars_file, charset or (), encoding)
+    content = _content(content_font, content_face, forms, charset)
     job = Extension(font, chars, family=family, face=face, instance=instance, companion=companion)
     job.check_output(output)
     for path in output, proof_path(output):
         check_output(path, filter(None, (font, chars_file, content_font)))
-    loaded = load_references(job.face, content_font)
+    loaded = load_references(job.face, content)
 
     glyphs = paint(job.missing, loaded, model, device, Tuning(tune, tune_seconds, save_model))
     report(glyphs, output, job.save(glyphs, output))
@@ -138,3 +147,18 @@ def browser_app(
     from vqfont.pipelines import VQFontPipeline
 
     serve(VQFontPipeline.from_pretrained(model, device=device), port)
+
+
+def _content(font: Path | None, face: str | None, forms: str | None, charsets: list[str] | None) -> "Face | None":
+    """The content font that the options choose, or None if that is left to the references."""
+    from vqfont.fonts import content_face
+    from vqfont.fonts.forms import forms_of_charsets
+
+    if font:
+        from vqfont.fonts.instances import choose_static
+
+        return content_face(choose_static(font, face, "--content-face"), forms=forms)
+    if face is not None:
+        raise InputError("--content-face picks a face of --content-font. Give that too, or use --forms.")
+    forms = forms or forms_of_charsets(charsets or ())
+    return content_face(forms=forms) if forms else None

@@ -11,7 +11,12 @@ CharsFile = Annotated[Path | None, Option(help="A text file with characters to m
 Charset = Annotated[list[str] | None, Option(help="common (3,500), gb2312, gbk, big5 or jisx0208. May be repeated.")]
 Encoding = Annotated[str | None, Option(help="The encoding of --chars-file if it isn't Unicode, such as gbk or big5.")]
 Model = Annotated[str, Option(help="base, a model folder or a hub id.")]
-ContentFont = Annotated[Path | None, Option(help="The font that gives the characters' shapes. [default: Noto Sans SC]")]
+ContentFont = Annotated[Path | None, Option(help="The font that gives the characters' shapes. [default: Noto Sans]")]
+ContentFace = Annotated[str | None, Option(help="The face of a collection given as --content-font, by number or name.")]
+Forms = Annotated[
+    str | None,
+    Option(help="Regional forms: cn, tw, hk or jp. [default: those of --charset, else of the references, else cn]"),
+]
 Device = Annotated[str | None, Option(help="cpu, cuda, cuda:1 or mps. [default: a GPU if there is one]")]
 Tune = Annotated[bool, Option("--tune", help="First adapt the model to the references. Takes up to three minutes.")]
 TuneSeconds = Annotated[float | None, Option(min=1, help="Tune for this long. Implies --tune.")]

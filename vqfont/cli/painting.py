@@ -41,12 +41,11 @@ def paint(chars: str, references: "References", model: str, device: str | None, 
         raise InputError("Tuning runs in one process. Tune with --save-model first, then launch with --model.")
     if tuning.folder:
         check_output(tuning.folder, folder=True)
-    with FontJob(chars, references) as job:
-        if not job.wanted:
-            if not (glyphs := job.finish()).chars:
-                raise InputError(f"The content font has none of {chars[:20]}. Give one that does as --content-font.")
-            if not tuning.folder:
-                return glyphs
+    if not (job := FontJob(chars, references)).wanted:
+        if not (glyphs := job.finish()).chars:
+            raise InputError(f"The content font has none of {chars[:20]}. Give one that does as --content-font.")
+        if not tuning.folder:
+            return glyphs
 
     leader, device = _join_launch(device) if sharded else (True, device)
     pipe = _load(model, device)

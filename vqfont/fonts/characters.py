@@ -30,6 +30,14 @@ def is_hanzi(char: str) -> bool:
     return _HANZI.match(char) is not None
 
 
+def charset_name(name: str) -> str:
+    """Which of CHARSETS `name` means, however it is spelt."""
+    key = re.sub(r"[\s_-]", "", name.lower())
+    if (key := _ALIASES.get(key, key)) not in CHARSETS:
+        raise InputError(f"There is no character set {name!r}. Choose from {', '.join(CHARSETS)}.")
+    return key
+
+
 @cache
 def charset(name: str) -> str:
     """The characters of a named set, in code-point order.
@@ -37,12 +45,8 @@ def charset(name: str) -> str:
     "common" is the 3,500 of the 1988 List of Frequently Used Characters in Modern Chinese (现代汉语常用字表). The
     others are the double-byte characters of their standards, symbols and kana included.
     """
-    key = re.sub(r"[\s_-]", "", name.lower())
-    key = _ALIASES.get(key, key)
-    if key == "common":
+    if (key := charset_name(name)) == "common":
         return "".join((Path(__file__).parent / "data" / "common.txt").read_text("utf-8").split())
-    if key not in _CODECS:
-        raise InputError(f"There is no character set {name!r}. Choose from {', '.join(CHARSETS)}.")
     codes = range(0x8140, 0xFF00) if key != "big5" else (*range(0xA140, 0xC680), *range(0xC940, 0xF9D6))
     decoded = {code.to_bytes(2).decode(_CODECS[key], "replace") for code in codes}
     return distinct("".join(sorted(char for char in decoded if len(char) == 1)))

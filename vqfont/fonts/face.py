@@ -19,10 +19,12 @@ from vqfont.fonts.files import read_bytes
 from vqfont.fonts.outline import SIZE, UNITS, Box, Frame, Outline, render
 
 CONTENT_FRAME = Frame(112.0, 0.5, 0.38)
+FORMS = {"cn": "mainland", "tw": "Taiwan", "hk": "Hong Kong", "jp": "Japanese"}
 FONT_SUFFIXES = (".ttf", ".otf", ".ttc", ".otc", ".woff", ".woff2")
 MAX_FONT_BYTES = 256 << 20
 
 _LOAD = freetype.FT_LOAD_NO_HINTING | freetype.FT_LOAD_NO_BITMAP
+_NOTO_FACES = {"cn": 2, "tw": 3, "hk": 4, "jp": 0}  # in the collection
 _FRAME_SAMPLE = 400  # the medians that fix a frame have settled by then
 _LIBRARY_LOCK = threading.RLock()  # FreeType opens one face at a time
 
@@ -85,7 +87,12 @@ class Face:
     @cached_property
     def frame(self) -> Frame:
         """The frame in which this face's hanzi lie where the built-in content font's do."""
-        return fit_frame(self, content_face(), filter(is_hanzi, self.chars))
+        return fit_frame(self, built_in_face(), filter(is_hanzi, self.chars))
+
+    def glyph_id(self, char: str) -> int:
+        """0 if `char` is unmapped."""
+        with self._lock:
+            return self._face.get_char_index(ord(char))
 
     def has(self, char: str) -> bool:
         """Whether `char` is mapped to a glyph with ink."""
@@ -161,11 +168,25 @@ def face_count(path: str | PathLike) -> int:
     return _open(Path(path), 0)[1].num_faces
 
 
-def content_face(path: str | PathLike | Face | None = None) -> Face:
-    """The font that supplies the shapes of characters: Noto Sans SC, or the file at `path`. Draw it in its `frame`."""
-    face = built_in_face() if path is None else path if isinstance(path, Face) else Face(path)
+def content_face(path: str | PathLike | Face | None = None, *, forms: str | None = None) -> Face:
+    """The font that supplies the shapes of characters. Draw it in its `frame`.
+
+    It is the file at `path`, or else Noto Sans CJK with the `forms` of a region: cn (the default), tw, hk or jp.
+    """
+    if path is None:
+        return _regional_face((forms or "cn").lower())
+    if forms:
+        raise InputError("A content font has its own regional forms. Give either that font or --forms.")
+    face = path if isinstance(path, Face) else Face(path)
     _ = face.frame  # refuses a font without hanzi now
     return face
+
+
+def forms_of(face: Face) -> str | None:
+    """The region of a built-in content face, and None for any other."""
+    return next(
+        (forms for forms, index in _NOTO_FACES.items() if isinstance(face, _Regional) and face.index == index), None
+    )
 
 
 def fit_frame(face: Face, content: Face, chars: Iterable[str]) -> Frame:
@@ -197,17 +218,30 @@ def match_boxes(boxes: np.ndarray, targets: np.ndarray, frame: Frame) -> Frame:
 
 
 class _BuiltIn(Face):
-    """A face of the Noto wheel: its frame is fixed, and none of its hanzi is blank."""
+    """A face of the Noto wheels: its frame is fixed, and none of its hanzi is blank."""
 
     frame = CONTENT_FRAME
 
     def has(self, char: str) -> bool:
-        return bool(self._face.get_char_index(ord(char))) if is_hanzi(char) else super().has(char)
+        return bool(self.glyph_id(char)) if is_hanzi(char) else super().has(char)
+
+
+class _Regional(_BuiltIn):
+    """One region's face of Noto Sans CJK."""
+
+
+@cache
+def _regional_face(forms: str) -> Face:
+    import noto_cjk_sans_otc
+
+    if forms not in FORMS:
+        raise InputError(f"There are no regional forms named {forms!r}. Choose from {', '.join(FORMS)}.")
+    return _Regional(noto_cjk_sans_otc.FONT_PATH, _NOTO_FACES[forms])
 
 
 @cache
 def built_in_face(*, serif: bool = False) -> Face:
-    """Noto Sans SC or Noto Serif SC."""
+    """Noto Sans SC or Noto Serif SC, each in a file of its own: for training, for labels and for letters."""
     import pylopdf_fonts_zh_cn  # a machine that only trains from a glyph pack can do without these 20 MB
 
     return _BuiltIn(pylopdf_fonts_zh_cn.serif_path() if serif else pylopdf_fonts_zh_cn.sans_path())

@@ -13,7 +13,7 @@ _SHOWN = 40  # choices listed in one message
 
 def choose_face(path: Path, face: int | str | None, instance: str | None) -> tuple[Face, str | None]:
     """The face, and the style name of its instance if it is variable. Where there is a choice, it must be made."""
-    static = _choose_static(path, face)
+    static = choose_static(path, face)
     if "fvar" not in (font := _tables(static)):
         if instance is not None:
             raise InputError(f"{path} is not a variable font. Leave out --instance.")
@@ -42,7 +42,8 @@ def _tables(face: Face) -> TTFont:
     return TTFont(io.BytesIO(face.data), fontNumber=face.index, recalcBBoxes=False, recalcTimestamp=False)
 
 
-def _choose_static(path: Path, face: int | str | None) -> Face:
+def choose_static(path: Path, face: int | str | None, option: str = "--face") -> Face:
+    """The face of a collection by its number or full name, which the command takes as `option`."""
     if str(face).isdecimal():
         return Face(path, int(str(face)))
     first = Face(path)
@@ -53,7 +54,7 @@ def _choose_static(path: Path, face: int | str | None) -> Face:
     if (wanted := str(face).casefold()) in (folded := [name.casefold() for name in names]):
         return Face(path, folded.index(wanted))
     listed = "; ".join(f"{index}: {name}" for index, name in enumerate(names))
-    raise InputError(f"Choose a face of {path} with --face, by number or name. It holds {listed}.")
+    raise InputError(f"Choose a face of {path} with {option}, by number or name. It holds {listed}.")
 
 
 def _choose_instance(font: TTFont, path: Path, instance: str | None) -> tuple[str, dict[str, float]]:

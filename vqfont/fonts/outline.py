@@ -173,6 +173,18 @@ class Outline:
         return held
 
 
+def split_batch(
+    points: np.ndarray, tags: np.ndarray, ends: np.ndarray, glyphs: np.ndarray, count: int, advance: float = 1.0
+) -> list[Outline]:
+    """The outlines of `count` glyphs whose contours lie end to end. `glyphs` says whose each contour is, ascending."""
+    first_contours = np.searchsorted(glyphs, np.arange(count + 1)).tolist()
+    first_points = np.append(0, ends + 1)[first_contours].tolist()
+    return [
+        Outline(points[a:b], tags[a:b], (ends[c:d] - a).astype(np.int16), advance)
+        for a, b, c, d in zip(first_points, first_points[1:], first_contours, first_contours[1:])
+    ]
+
+
 def rasterize(outlines: Sequence[Outline], frame: Frame, size: int = SIZE) -> np.ndarray:
     """Draw `outlines` as uint8 (n, size, size) with ink = 255."""
     inks = np.zeros((len(outlines), size, size), np.uint8)

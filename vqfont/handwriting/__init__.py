@@ -5,7 +5,7 @@ from pathlib import Path
 
 from vqfont.errors import InputError
 from vqfont.fonts.characters import charset, distinct, is_hanzi
-from vqfont.fonts.face import content_face
+from vqfont.fonts.face import built_in_face
 from vqfont.fonts.files import atomic, check_output
 from vqfont.fonts.sheets.geometry import CELLS
 from vqfont.fonts.sheets.printing import MAX_CHARS, sheet_pdf
@@ -35,7 +35,7 @@ def write_sheet(
             raise InputError(f"A sheet can't have {count:,} characters. Choose a count from 0 to {MAX_CHARS:,}.")
         from vqfont.structure import most_useful  # imports torch
 
-        chars = most_useful(count, "".join(char for char in chars if is_hanzi(char) and content_face().has(char)))
+        chars = most_useful(count, "".join(char for char in chars if is_hanzi(char) and built_in_face().has(char)))
     pdf = sheet_pdf(chars, latin=latin, paper=paper)
     with atomic(path) as temporary:
         temporary.write_bytes(pdf)

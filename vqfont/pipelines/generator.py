@@ -27,6 +27,13 @@ class EncodedReferences(NamedTuple):
     guide: Tensor  # (r 1 s s): the content glyphs laid over the references. Painting does not need it
     memory_regions: Tensor  # (r m): those of the tokens in `memory`, which are fewer after `thin`
 
+    def style(self, picks: Tensor, overall: Tensor) -> Tensor:
+        """(b k) and the face's (1 style_dim) -> (b style_dim), halfway to that of each character's own references.
+
+        Those are about as dense as it is, and designers draw dense characters lighter.
+        """
+        return overall.lerp(self.summary[picks].to(overall.dtype).mean(1), 0.5)
+
 
 class Painting(NamedTuple):
     ink: Tensor  # (b 1 s s) in [0, 1]: the glyphs, antialiased

@@ -1,7 +1,6 @@
-"""Painting any number of characters in one face: choose references, encode each once, paint, check, remake."""
+"""Painting any number of characters in one face: choose references, encode each once, and paint from them."""
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
 import torch
@@ -22,25 +21,13 @@ REHEARSAL = "永鬱囊之"  # sparse and dense characters, which set the ranges 
 MAX_MEMORY = 600 << 20  # bytes of encoded references. Beyond it, the most useful ones are kept
 
 
-class Painted(NamedTuple):
-    chars: str
-    inks: np.ndarray  # uint8 (n, 128, 128), ink = 255
-    doubtful: np.ndarray  # bool (n,)
-
-
-class _Try(NamedTuple):
-    row: int  # which of the painter's characters
-    ink: np.ndarray
-    score: float  # from the stroke check
-
-
 def as_tensor(pictures: np.ndarray, device: torch.device) -> Tensor:
     """uint8 (n, s, s) -> (n 1 s s) in [0, 1]."""
     return torch.from_numpy(pictures).to(device)[:, None] / 255
 
 
 class Painter:
-    """Holds the encoded references that `chars` need. `batches` then paints those characters."""
+    """Holds the encoded references that `chars` need. `paint` then paints any of those characters."""
 
     @torch.inference_mode()
     def __init__(
@@ -52,53 +39,36 @@ class Painter:
         dtype: torch.dtype,
         batch_size: int | None = None,
     ) -> None:
-        self.references, self.chars = references, chars
+        self.references = references
         self.device, self.dtype, self.batch_size = next(generator.parameters()).device, dtype, batch_size
         with autocast(self.device, dtype):
             self.generator = in_int8(generator, self._rehearse) if dtype == torch.int8 else generator
 
         sample = references.sample(STYLE_SAMPLE)
-        groups = [sample[rows] for rows in self._slices(len(sample))]
+        groups = self.groups(sample)
         encoded = map_tensors(lambda *parts: torch.cat(parts), *map_in_parallel(self._encode, groups, self.device))
         self.style = encoded.summary.float().mean(0, keepdim=True)
         self.check = StrokeCheck.calibrate(as_tensor(references.draw(sample), self.device), encoded.guide)
 
         encoded = _without_guide(encoded)
         room = MAX_MEMORY // sum(tensor[0].nbytes for tensor in (*encoded.memory, *encoded.layout_memory))
-        used, picks = _choose(chars, references.chars, generator.picks, room, sample)
+        used, picks = _choose(chars, references.examples, generator.picks, room, sample)
         self.encoded, self.picks = self._extended(encoded, used[len(sample) :]), picks.to(self.device)
-
-    def batches(self, rank: int = 0, world: int = 1) -> Iterator[Painted]:
-        """Paint all characters, or one process's share in `world`. Failed glyphs are held back and remade last."""
-        failed: list[_Try] = []
-        mine = range(rank, len(self.chars), world)
-        for tries in map_in_parallel(self._try, [mine[rows] for rows in self._slices(len(mine))], self.device):
-            failed += filter(self._fails, tries)
-            if sound := [one for one in tries if not self._fails(one)]:
-                yield self._painted(sound)
-        groups = [failed[rows] for rows in self._slices(len(failed))]
-        yield from map(self._painted, map_in_parallel(self._try_again, groups, self.device))
+        self._rows = {char: row for row, char in enumerate(chars)}
 
     @torch.inference_mode()
-    def _try(self, rows: Sequence[int], *, again: bool = False) -> list[_Try]:
-        """A second try keeps strictly to the layout, and starts from the next best references."""
-        content, regions = self._content("".join(self.chars[row] for row in rows))
-        picks, trust = self.picks[list(rows)].roll(-again, 1), content.new_ones(len(rows)) if again else None
+    def paint(self, chars: str, *, strictly: bool = False) -> tuple[np.ndarray, np.ndarray]:
+        """The pictures of a batch of characters, and their guides: uint8 (n, 128, 128) twice.
+
+        Painting `strictly` puts each stroke just where the guide has it, and starts from the next best references.
+        """
+        content, regions = self._content(chars, self.references.content)
+        picks = self.picks[[self._rows[char] for char in chars]].roll(-strictly, 1)
+        style, trust = self.encoded.style(picks, self.style), content.new_ones(len(chars)) if strictly else None
         with autocast(self.device, self.dtype):
-            made = self.generator(content, regions, self.encoded, picks, self.style.expand(len(rows), -1), trust)
-        inks = (255 * made.ink[:, 0]).round().byte().cpu().numpy()
-        return list(map(_Try, rows, map(np.copy, inks), self.check(made.ink, made.guide).tolist()))
-
-    def _try_again(self, failed: list[_Try]) -> list[_Try]:
-        again = self._try([one.row for one in failed], again=True)
-        return [min(pair, key=lambda one: one.score) for pair in zip(failed, again)]
-
-    def _fails(self, one: _Try) -> bool:
-        return one.score > self.check.threshold
-
-    def _painted(self, tries: list[_Try]) -> Painted:
-        chars = "".join(self.chars[one.row] for one in tries)
-        return Painted(chars, np.stack([one.ink for one in tries]), np.array([*map(self._fails, tries)]))
+            made = self.generator(content, regions, self.encoded, picks, style, trust)
+        inks, guides = ((255 * batch[:, 0]).round().byte().cpu().numpy() for batch in (made.ink, made.guide))
+        return inks, guides
 
     def _extended(self, known: EncodedReferences, chars: str) -> EncodedReferences:
         """`known`, then `chars`. Each batch is encoded into its place, so that no row is held twice."""
@@ -119,7 +89,7 @@ class Painter:
     def _encode(self, chars: str, generator: FontGenerator | None = None) -> EncodedReferences:
         generator, styled = generator or self.generator, as_tensor(self.references.draw(chars), self.device)
         with autocast(self.device, self.dtype):
-            return generator.thin(generator.encode(styled, *self._content(chars)), styled)
+            return generator.thin(generator.encode(styled, *self._content(chars, self.references.origin)), styled)
 
     def _rehearse(self, generator: FontGenerator) -> None:
         """Encode a few references and paint from them, in the same way whatever was asked for."""
@@ -129,9 +99,12 @@ class Painter:
         trust = torch.tensor([generator.trust, 1.0]).repeat(len(REHEARSAL) // 2)
         generator(*self._content(REHEARSAL, content_face()), encoded, picks, style.expand(len(REHEARSAL), -1), trust)
 
-    def _content(self, chars: str, face: Face | None = None) -> tuple[Tensor, Tensor]:
-        face = face or self.references.content
+    def _content(self, chars: str, face: Face) -> tuple[Tensor, Tensor]:
         return as_tensor(face.draw(chars, face.frame), self.device), region_maps(chars, TOKEN_GRID).to(self.device)
+
+    def groups[Items: Sequence](self, items: Items) -> list[Items]:
+        """`items` in batches of the right size."""
+        return [items[rows] for rows in self._slices(len(items))]  # type: ignore[misc]
 
     def _slices(self, count: int) -> list[slice]:
         size = self.batch_size or batch_size_for(count, self.device)

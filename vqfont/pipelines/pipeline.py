@@ -15,7 +15,8 @@ from vqfont.fonts import Face, FontJob, Glyphs, load_references
 from vqfont.fonts.references.loading import Source
 from vqfont.pipelines import hub
 from vqfont.pipelines.generator import FontGenerator
-from vqfont.pipelines.painter import Painted, Painter
+from vqfont.pipelines.making import Made, Maker
+from vqfont.pipelines.painter import Painter
 from vqfont.pipelines.storage import load_model, save_model, write_files
 from vqfont.pipelines.tuning import tune
 from vqfont.progress import Progress
@@ -73,6 +74,7 @@ class VQFontPipeline:
         references: Source,
         *,
         content_font: Face | str | PathLike | None = None,
+        forms: str | None = None,
         progress: Progress | None = None,
         batch_size: int | None = None,
         sharded: bool = False,
@@ -82,22 +84,24 @@ class VQFontPipeline:
         Args:
             text: The characters to make.
             references: A font file, a folder of pictures, filled-in sheets or {character: image}.
-            content_font: The font that gives the characters' shapes, if not Noto Sans SC.
+            content_font: The font that gives the characters' shapes, if not Noto Sans CJK.
+            forms: The region whose forms to make: cn, tw, hk or jp. By default the references', or else cn.
             progress: Called with (done, total) after each batch.
             batch_size: Characters painted at once.
             sharded: Share the work among the processes of `torch.distributed`, which must all make this same
                 call. Each gets the whole result.
         """
-        with FontJob(text, load_references(references, content_font)) as job:
-            if job.wanted:
-                painter = Painter(self.generator, job.references, job.wanted, dtype=self.dtype, batch_size=batch_size)
-                done = 0
-                for painted in _share_out(painter) if sharded else painter.batches():
-                    job.add(*painted)
-                    done += len(painted.chars)
-                    if progress:
-                        progress(done, len(job.wanted))
-            return job.finish()
+        job = FontJob(text, load_references(references, content_font, forms=forms))
+        if job.wanted:
+            painter = Painter(self.generator, job.references, job.wanted, dtype=self.dtype, batch_size=batch_size)
+            maker, done = Maker(painter, job.finisher), 0
+            for batch in _share_out(maker, job.wanted) if sharded else maker.batches(job.wanted):
+                for made in batch:
+                    job.put(made.char, made.outline, doubtful=made.doubtful)
+                done += len(batch)
+                if progress:
+                    progress(done, len(job.wanted))
+        return job.finish()
 
     def tune(
         self,
@@ -112,12 +116,12 @@ class VQFontPipeline:
         return self if tuned is None else type(self)(tuned, device=self.device, dtype=self.dtype)
 
 
-def _share_out(painter: Painter) -> Iterator[Painted]:
+def _share_out(maker: Maker, chars: str) -> Iterator[list[Made]]:
     """Each process paints every n-th character, and all exchange a batch at a time, until none has any left."""
-    mine = painter.batches(distributed.get_rank(), distributed.get_world_size())
+    mine = maker.batches(chars[distributed.get_rank() :: distributed.get_world_size()])
     while True:
-        gathered: list[Painted | None] = [None] * distributed.get_world_size()
+        gathered: list[list[Made] | None] = [None] * distributed.get_world_size()
         distributed.all_gather_object(gathered, next(mine, None))
-        if not any(gathered):
+        if all(batch is None for batch in gathered):
             return
         yield from filter(None, gathered)

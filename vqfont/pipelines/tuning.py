@@ -40,7 +40,7 @@ class _Exercises:
         chars = "".join(np.random.default_rng(0).permutation(list(references.sample(MAX_REFERENCES))))
         self.known = len(chars) - min(MAX_HELD_BACK, max(1, len(chars) // 6))
         self.held_back = torch.arange(self.known, len(chars))
-        device, content = next(generator.parameters()).device, references.content
+        device, content = next(generator.parameters()).device, references.origin
         self.styled = as_tensor(references.draw(chars), device)
         self.content = as_tensor(content.draw(chars, content.frame), device)
         self.regions = region_maps(chars, TOKEN_GRID).to(device)
@@ -60,7 +60,7 @@ class _Exercises:
         styled, trust = self.styled[rows], trust.to(self.styled.device)
         flow = self.flows[rows] if guided and self.flows is not None else None
         with autocast(styled.device, self.dtype):
-            style = self.encoded.summary.mean(0).expand(len(rows), -1)
+            style = self.encoded.style(self.picks[rows], self.encoded.summary.float().mean(0, keepdim=True))
             made = generator(self.content[rows], self.regions[rows], self.encoded, self.picks[rows], style, trust, flow)
             terms = feature_terms(self.lpips, made.ink, styled, 1)
         terms["ink"] = ink_loss(made.field, styled, trust if generator.layout else None)

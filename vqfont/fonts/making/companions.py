@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vqfont.fonts.face import Face, built_in_face
-from vqfont.fonts.outline import SIZE, Outline
+from vqfont.fonts.face import CONTENT_FRAME, FORMS, Face, built_in_face, content_face
+from vqfont.fonts.outline import SIZE, Box, Outline
 from vqfont.fonts.references.collection import References
 
 _SERIF_CONTRAST = 1.42  # upright strokes this much thicker than level ones call for a serif face
 _CAP_HEIGHT = 0.73
+_MARKS = "，。、．：；！？"  # each region has its own place for these
 
 
 class Pen(NamedTuple):
@@ -28,8 +29,8 @@ class Companions:
         self._sample = references.sample(32)
         self._pen = measure_pen(references.draw(self._sample))
         serif = self._pen.upright > _SERIF_CONTRAST * self._pen.level
-        self._donors = [built_in_face(serif=serif), built_in_face()]
-        if content.path != built_in_face().path:
+        self._donors = [built_in_face(serif=True)] * serif + [content if references.forms else built_in_face()]
+        if not references.forms:
             self._donors.insert(0, content)
         self.used: dict[Face, Pen] = {}  # the faces that gave an outline, and how each had to change
 
@@ -37,9 +38,11 @@ class Companions:
         """The fitted glyph, or None if no font has it."""
         if char.isspace():
             return Outline(advance=self._references.advance * (1 if char == "\u3000" else 0.28))
-        donor = next((face for face in self._donors if face.has(char)), None)
+        donor = next((face for face in self._donors if face.has(char) and self._suits(face, char)), None)
         if donor is None or not (outline := donor.outline(char)):
             return None
+        if self._references.forms and donor is not self._references.content:
+            outline = outline.transformed(shift=_regional_shift(char, "cn", self._references.forms))
         frame, advance = self._references.frame, self._references.advance
         size = donor.frame.pixels_per_em / frame.pixels_per_em
         width = min(size, advance) if advance < 0.9 else size
@@ -54,6 +57,28 @@ class Companions:
         wider = x if outline.advance else 0.0
         return bold.transformed(shift=(-slant * middle, 0), slant=slant, advance=outline.advance * width + wider)
 
+    def in_place(self, char: str, own: Outline) -> Outline:
+        """The user's glyph. A mark that sits where another region puts it is moved to where the asked one does."""
+        references, forms = self._references, self._references.forms
+        if char not in _MARKS or not forms or forms == (references.followed or "cn"):
+            return own
+        seen = _centre(own.reframed(references.frame, CONTENT_FRAME).box)
+        nearest = min(
+            [forms, *FORMS], key=lambda region: np.hypot(*(_centre(content_face(forms=region).box(char)) - seen))
+        )
+        scale = CONTENT_FRAME.pixels_per_em / references.frame.pixels_per_em
+        x, y = _regional_shift(char, nearest, forms)
+        return own.transformed(shift=(x * min(scale, references.advance), y * scale))
+
+    def _suits(self, face: Face, char: str) -> bool:
+        """The serif face has mainland forms only. Its marks can be moved, but not made narrower or wider."""
+        content = self._references.content
+        return (
+            not self._references.forms
+            or not content.has(char)
+            or (face.advance(char) == 1) == (content.advance(char) == 1)
+        )
+
     def _change(self, donor: Face) -> Pen:
         if donor not in self.used:
             own = measure_pen(donor.draw(self._sample, donor.frame))
@@ -66,6 +91,18 @@ class Companions:
                 slant if abs(slant) > 0.07 and len(self._sample) > 2 else 0.0,
             )
         return self.used[donor]
+
+
+def _regional_shift(char: str, source: str, target: str) -> tuple[float, float]:
+    """From where one region puts a mark to where another does, in ems."""
+    if char not in _MARKS:
+        return 0.0, 0.0
+    x, y = _centre(content_face(forms=target).box(char)) - _centre(content_face(forms=source).box(char))
+    return x, y
+
+
+def _centre(box: Box | None) -> np.ndarray:
+    return np.reshape(box or (0, 0, 0, 0), (2, 2)).mean(0)
 
 
 def measure_pen(inks: np.ndarray) -> Pen:

@@ -1,8 +1,7 @@
 """One font in the making: what the network must paint, and what becomes of its pictures."""
 
-from collections import deque
 from collections.abc import Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -11,18 +10,17 @@ from vqfont.errors import InputError
 from vqfont.fonts.characters import BASICS, distinct, is_hanzi
 from vqfont.fonts.face import Face
 from vqfont.fonts.making.companions import Companions
+from vqfont.fonts.making.finishing import Finisher
 from vqfont.fonts.making.glyphs import Glyphs
 from vqfont.fonts.outline import Outline
 from vqfont.fonts.references.collection import References
 from vqfont.fonts.references.loading import load_references
-from vqfont.fonts.trace.curves import trace
 
-_TRACE_BATCH = 64  # a call to the tracer has a fixed cost of several glyphs
-_MAX_WAITING = 4  # batches; a network faster than the tracer waits, so that pictures don't pile up
+_BATCH = 32  # a call to the finisher has a fixed cost of several glyphs
 
 
 class FontJob:
-    """Collects painted glyphs, traces them beside the network, and adds the user's own and the companions.
+    """Collects painted glyphs, finishes them, and adds the user's own and the companions.
 
     Example:
         with FontJob(text, references) as job:
@@ -46,14 +44,16 @@ class FontJob:
         self._held: dict[str, np.ndarray] = {}
         self._painted: dict[str, Outline] = {}
         self._doubtful: set[str] = set()
-        self._waiting: deque[tuple[Sequence[str], Future[list[Outline]]]] = deque()
-        self._tracer = ThreadPoolExecutor(1, "vqfont-trace")
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._tracer.shutdown(cancel_futures=True)
+        self._held.clear()
+
+    @cached_property
+    def finisher(self) -> Finisher:
+        return Finisher(self.references)
 
     def draw_content(self, chars: Sequence[str]) -> np.ndarray:
         """The content font's pictures of `chars`: uint8 (n, 128, 128), ink = 255."""
@@ -67,20 +67,25 @@ class FontJob:
         if doubtful is not None:
             self._doubtful.update(char for char, flag in zip(chars, doubtful) if flag)
         self._held.update(zip(chars, inks.copy()))
-        if len(self._held) >= _TRACE_BATCH:
-            self._trace(_MAX_WAITING)
+        if len(self._held) >= _BATCH:
+            self._finish_held()
+
+    def put(self, char: str, outline: Outline, *, doubtful: bool = False) -> None:
+        """Take a glyph that has been through `finisher` already."""
+        self._painted[char] = outline
+        (self._doubtful.add if doubtful else self._doubtful.discard)(char)
 
     def finish(self) -> Glyphs:
-        """Wait for the tracer and gather the font. A wanted glyph that came blank, or never came, is missing."""
+        """Gather the font. A wanted glyph that came blank, or never came, is missing."""
         references, companions = self.references, Companions(self.references)
         drawn = "".join(char for char, glyph in references.glyphs.items() if isinstance(glyph, Outline))
-        self._trace(0)
+        self._finish_held()
         outlines, own = {}, []
         for char in dict.fromkeys(self._asked + BASICS + drawn):
             if char.isspace() and char in references.glyphs:  # some fonts draw a mark in their spaces
                 outlines[char] = Outline(advance=references.outline(char).advance)
             elif references.has(char):
-                outlines[char] = references.outline(char)
+                outlines[char] = companions.in_place(char, references.outline(char))
                 own.append(char)
             elif is_hanzi(char):
                 outlines |= {char: self._painted[char]} if self._painted.get(char) else {}
@@ -91,13 +96,9 @@ class FontJob:
         donors = tuple(dict.fromkeys([self.content, *companions.used]))
         return Glyphs(self._asked, outlines, references, "".join(own), doubtful, donors)
 
-    def _trace(self, leave: int) -> None:
-        """Hand the held pictures to the tracer, and wait until it is at most `leave` batches behind."""
-        if self._held:
-            inks, frame = np.stack(list(self._held.values())), self.references.frame
-            tracing = self._tracer.submit(trace, inks, frame, advance=self.references.advance)
-            self._waiting.append((list(self._held), tracing))
-            self._held = {}
-        while len(self._waiting) > leave:
-            chars, traced = self._waiting.popleft()
-            self._painted.update(zip(chars, traced.result()))
+    def _finish_held(self) -> None:
+        chars, inks = "".join(self._held), list(self._held.values())
+        for start in range(0, len(chars), _BATCH):
+            batch = slice(start, start + _BATCH)
+            self._painted.update(zip(chars[batch], self.finisher(chars[batch], np.stack(inks[batch]))))
+        self._held = {}

@@ -11,7 +11,8 @@ from PIL import Image
 
 from vqfont.errors import InputError
 from vqfont.fonts.characters import is_hanzi
-from vqfont.fonts.face import CONTENT_FRAME, Face
+from vqfont.fonts.face import CONTENT_FRAME, Face, content_face, forms_of
+from vqfont.fonts.forms import written_alike
 from vqfont.fonts.outline import SIZE, Frame, Outline, rasterize
 
 
@@ -22,9 +23,10 @@ class References:
     Attributes:
         glyphs: for each character, its outline at CONTENT_FRAME, or the face to read it from when it is needed.
         frames: the frame of each face. The first face with hanzi gives the new font its em.
-        content: the font that they were measured against.
+        content: the font that gives new glyphs their shapes.
         paths: the files that they came from.
         skipped: a line on each file that was passed over.
+        followed: the region whose forms they follow, if that is clear.
     """
 
     glyphs: Mapping[str, Outline | Face]
@@ -32,6 +34,7 @@ class References:
     content: Face
     paths: tuple[Path, ...] = ()
     skipped: tuple[str, ...] = ()
+    followed: str | None = None
 
     def __repr__(self) -> str:
         return f"<References: {len(self.chars)} hanzi>"
@@ -42,6 +45,22 @@ class References:
         return "".join(
             sorted(char for char in self.glyphs if is_hanzi(char) and self.content.has(char) and self.has(char))
         )
+
+    @property
+    def forms(self) -> str | None:
+        """The region whose forms new glyphs get. None with a content font of the user's."""
+        return forms_of(self.content)
+
+    @property
+    def origin(self) -> Face:
+        """The content font in the forms of these glyphs, against which their style shows."""
+        return content_face(forms=self.followed) if self.forms and self.followed else self.content
+
+    @cached_property
+    def examples(self) -> str:
+        """Those of `chars` to copy strokes from. One in another region's form would pass that on."""
+        origin = content_face(forms=self.followed) if self.forms else self.content
+        return self.chars if origin is self.content else written_alike(self.chars, origin, self.content) or self.chars
 
     @cached_property
     def supplied(self) -> str:

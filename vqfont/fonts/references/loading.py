@@ -1,6 +1,7 @@
 """Reading references from fonts, pictures and sheets."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import groupby
 from os import PathLike
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any
 from vqfont.errors import InputError
 from vqfont.fonts.characters import is_hanzi
 from vqfont.fonts.face import CONTENT_FRAME, FONT_SUFFIXES, Face, content_face, fit_frame
+from vqfont.fonts.forms import followed_forms
 from vqfont.fonts.outline import Outline
 from vqfont.fonts.references.collection import References
 
@@ -16,7 +18,9 @@ type Source = str | PathLike | Face | Mapping[str, Any] | References | Sequence[
 _FONT_MAGIC = (b"\0\1\0\0", b"OTTO", b"true", b"ttcf", b"wOFF", b"wOF2")
 
 
-def load_references(source: Source, content: Face | str | PathLike | None = None) -> References:
+def load_references(
+    source: Source, content: Face | str | PathLike | None = None, *, forms: str | None = None
+) -> References:
     """Read the user's glyphs.
 
     Args:
@@ -24,10 +28,11 @@ def load_references(source: Source, content: Face | str | PathLike | None = None
             folder of pictures and sheets; {character: PIL image, array or path}; References; or a list of any of
             these, in which a later glyph replaces an earlier one.
         content: the content font, if not the built-in one.
+        forms: the region whose forms to make: cn, tw, hk or jp. By default the one that the glyphs follow, or else cn.
     """
-    if isinstance(source, References) and content in (None, source.content):
+    chosen, content = bool(content or forms), content_face(content, forms=forms)
+    if isinstance(source, References) and (not chosen or content is source.content):
         return source
-    content = content_face(content)
     sources = source if isinstance(source, Sequence) and not isinstance(source, str) else [source]
     parts = []
     for loose, group in groupby(sources, _is_picture_file):  # pictures named one by one share a canvas too
@@ -41,7 +46,11 @@ def load_references(source: Source, content: Face | str | PathLike | None = None
         glyphs |= {char: glyph for char, glyph in part.glyphs.items() if char not in glyphs or part.has(char)}
     frames = {face: frame for part in parts for face, frame in part.frames.items()}
     paths, skipped = sum((part.paths for part in parts), ()), sum((part.skipped for part in parts), ())
-    return References(glyphs, frames, content, paths, skipped).checked()
+    references = References(glyphs, frames, content, paths, skipped).checked()
+    if not references.forms:
+        return references
+    followed = followed_forms(references.chars, references.draw)
+    return replace(references, content=content if chosen else content_face(forms=followed), followed=followed)
 
 
 def _load(source: Source, content: Face) -> References:

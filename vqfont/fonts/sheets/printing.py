@@ -14,7 +14,7 @@ from reportlab.lib.units import mm
 from reportlab.pdfgen.canvas import FILL_NON_ZERO, Canvas
 
 from vqfont.errors import InputError
-from vqfont.fonts.face import CONTENT_FRAME, content_face
+from vqfont.fonts.face import CONTENT_FRAME, built_in_face
 from vqfont.fonts.sheets import geometry
 from vqfont.fonts.sheets.reading import MAX_PAGES
 
@@ -41,7 +41,7 @@ def sheet_pdf(chars: str, *, latin: bool = False, paper: str = "a4") -> bytes:
     pages = [part[start : start + geometry.CELLS] for part in parts for start in range(0, len(part), geometry.CELLS)]
     if not 0 < len(pages) <= MAX_PAGES:
         raise InputError(f"A sheet has 1 to {MAX_PAGES} pages of {geometry.CELLS} characters, not {len(pages):,}.")
-    if unknown := "".join(char for char in chars if not content_face().has(char)):
+    if unknown := "".join(char for char in chars if not built_in_face().has(char)):
         raise InputError(f"The sheet can't show {unknown[:20]!r}, which the built-in font lacks. Leave these out.")
     pdf = io.BytesIO()
     printer = _Printer(pdf, PAPERS[paper])
@@ -57,7 +57,7 @@ class _Printer:
     def __init__(self, pdf: io.BytesIO, size: tuple[float, float]) -> None:
         self.canvas, self._size = Canvas(pdf, size, invariant=True), size
         self.canvas.setTitle("vqfont handwriting sheet")
-        font = TTFont(content_face().path)
+        font = TTFont(built_in_face().path)
         self._glyphs, self._names = font.getGlyphSet(), font.getBestCmap()
 
     def page(self, chars: str, number: str) -> None:

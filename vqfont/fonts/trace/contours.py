@@ -61,6 +61,10 @@ def peaks(values: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     return np.maximum.reduceat(keys, offsets) & 0xFFFFFFFF
 
 
+def unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors * (1 / np.maximum(np.abs(vectors), 1e-9))
+
+
 def _hairlines(coverage: np.ndarray, width: int) -> np.ndarray:
     """Mark the crest of strokes so thin that, lying across two pixels, they half cover neither."""
     marks = np.zeros(len(coverage), bool)

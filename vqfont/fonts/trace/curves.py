@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vqfont.fonts.outline import ON, QUADRATIC, SIZE, Frame, Outline
-from vqfont.fonts.trace.contours import Contours, find_contours, peaks, runs
+from vqfont.fonts.outline import ON, QUADRATIC, SIZE, Frame, Outline, split_batch
+from vqfont.fonts.trace.contours import Contours, find_contours, peaks, runs, unit
 
 MIN_AREA = 13.0  # px² at 128 px: smaller crumbs and pinholes are dropped
 _TOLERANCE = 0.38  # how far a contour may stray from an edge's chord,
@@ -33,9 +33,9 @@ class _Edges(NamedTuple):
 
     def tangent(self, at: np.ndarray | float = 0.0) -> tuple[np.ndarray, np.ndarray]:
         """The point and unit direction at `at`, which runs from -1 to 1 along each edge."""
-        normal = 1j * _unit(self.half)
+        normal = 1j * unit(self.half)
         point = self.middle + at * self.half - at * at * self.bulge * normal
-        return point, _unit(self.half - 2 * at * self.bulge * normal)
+        return point, unit(self.half - 2 * at * self.bulge * normal)
 
 
 class _Coverage(NamedTuple):
@@ -88,12 +88,7 @@ def trace(inks: np.ndarray, frame: Frame, *, advance: float = 1.0, min_area: flo
 
     ems = frame.to_ems(np.stack([points.real, points.imag], 1), size).astype(np.float32)
     ends = np.flatnonzero(np.diff(contour, append=-1))
-    first_contours = np.searchsorted(contours.pictures, np.arange(len(inks) + 1)).tolist()
-    first_points = np.append(0, ends + 1)[first_contours].tolist()
-    return [
-        Outline(ems[a:b], tags[a:b], (ends[c:d] - a).astype(np.int16), advance)
-        for a, b, c, d in zip(first_points, first_points[1:], first_contours, first_contours[1:])
-    ]
+    return split_batch(ems, tags, ends, contours.pictures, len(inks), advance)
 
 
 def _cut(contours: Contours) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -127,7 +122,7 @@ def _farthest(points: np.ndarray, first: np.ndarray, last: np.ndarray) -> tuple[
     lengths = last - first
     index, offsets = runs(first, lengths)
     chord = points[last] - points[first]
-    local = (points[index] - np.repeat(points[first], lengths)) * np.repeat(_unit(chord).conj(), lengths)
+    local = (points[index] - np.repeat(points[first], lengths)) * np.repeat(unit(chord).conj(), lengths)
     overshoot = np.maximum(-local.real, local.real - np.repeat(np.abs(chord), lengths))
     distance = np.maximum(np.abs(local.imag), overshoot) + np.float32(1e-6)
     worst = peaks(distance, offsets)
@@ -140,7 +135,7 @@ def _fit(points: np.ndarray, first: np.ndarray, last: np.ndarray, contour: np.nd
     index, offsets = runs(first, lengths)
     centre, half = (points[last] + points[first]) / 2, (points[last] - points[first]) / 2
     radius = np.maximum(np.abs(half), 1e-3)
-    local = (points[index] - np.repeat(centre, lengths)) * np.repeat(_unit(half).conj(), lengths)
+    local = (points[index] - np.repeat(centre, lengths)) * np.repeat(unit(half).conj(), lengths)
     u, v = np.clip(local.real / np.repeat(radius, lengths), -1, 1), local.imag
     weights = [np.minimum(2 - 2 * u * u, 1) + np.float32(0.02)]
     for _ in range(4):
@@ -157,7 +152,7 @@ def _fit(points: np.ndarray, first: np.ndarray, last: np.ndarray, contour: np.nd
     slope -= bend * lean
     height = (v0 - slope * m1 - bend * m2) / m0
 
-    direction = _unit(half.astype(complex))
+    direction = unit(half.astype(complex))
     middle, half = centre + 1j * height * direction, (radius + 1j * slope) * direction
     slack = np.where(bend == 0, np.minimum(_SNAP, 0.08 * radius), 0)
     half.real[np.abs(half.real) < slack] = 0
@@ -214,7 +209,7 @@ def _curves(edges: _Edges, corner: np.ndarray) -> tuple[np.ndarray, np.ndarray, 
     end = np.where(blunt, _foot(edges.start, tail, incoming), vertex)[after]
 
     bowed = ~straight & firm_start & firm_end
-    control = edges.middle + 1j * edges.bulge * _unit(edges.half)
+    control = edges.middle + 1j * edges.bulge * unit(edges.half)
     outward, inward = np.where(bowed, control, end) - begin, end - np.where(bowed, control, begin)
     reach = np.minimum(_reach(edges, vertex, turn, departure[1]), 1.2 * np.minimum(radius, radius[before]))
     reach[corner] = 0
@@ -223,9 +218,9 @@ def _curves(edges: _Edges, corner: np.ndarray) -> tuple[np.ndarray, np.ndarray, 
 
     slots = [  # the points that an edge may contribute, in order, whether it does, and their tags
         (begin, np.ones_like(corner), np.where(corner, ON, QUADRATIC)),
-        (begin + lead * _unit(outward), (firm_start | line) & ~corner, ON),
+        (begin + lead * unit(outward), (firm_start | line) & ~corner, ON),
         (control, bowed, QUADRATIC),
-        (end - trail * _unit(inward), (firm_end | line) & ~corner[after] | blunt[after], ON),
+        (end - trail * unit(inward), (firm_end | line) & ~corner[after] | blunt[after], ON),
     ]
     points, used, tags = (np.stack(np.broadcast_arrays(*column), 1) for column in zip(*slots))
     return points[used], tags[used].astype(np.uint8), np.repeat(edges.contour, used.sum(1))
@@ -233,7 +228,7 @@ def _curves(edges: _Edges, corner: np.ndarray) -> tuple[np.ndarray, np.ndarray, 
 
 def _reach(edges: _Edges, vertex: np.ndarray, turn: np.ndarray, outgoing: np.ndarray) -> np.ndarray:
     """How far along its two sides a curve around each vertex must run, to pass as far inside it as the contour does."""
-    depth = np.abs(((vertex - edges.start) * _unit(outgoing * (1 + turn.conj())).conj()).imag)
+    depth = np.abs(((vertex - edges.start) * unit(outgoing * (1 + turn.conj())).conj()).imag)
     return (2 * depth + 0.1) / np.maximum(np.abs(turn - 1) / 2, 1e-3)
 
 
@@ -272,7 +267,3 @@ def _crossing(a: np.ndarray, a_direction: np.ndarray, b: np.ndarray, b_direction
 
 def _foot(point: np.ndarray, origin: np.ndarray, direction: np.ndarray) -> np.ndarray:
     return origin + ((point - origin) * direction.conj()).real * direction
-
-
-def _unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors * (1 / np.maximum(np.abs(vectors), 1e-9))

@@ -10,7 +10,7 @@ import numpy as np
 
 from vqfont.errors import InputError
 from vqfont.fonts.characters import is_hanzi
-from vqfont.fonts.face import FONT_SUFFIXES, Face, content_face, face_count
+from vqfont.fonts.face import FONT_SUFFIXES, Face, built_in_face, face_count
 from vqfont.training.data.pack import write_pack
 from vqfont.training.data.sampling import Sampling
 from vqfont.training.data.splits import REFERENCE, SEEN, UNSEEN
@@ -38,7 +38,7 @@ def pack_fonts(
     """Pack the hanzi of a folder's fonts, or of the given faces. Blank glyphs and faces without hanzi are skipped."""
     if isinstance(fonts, Path):
         fonts = [Face(path, index) for path in font_files(fonts) for index in range(face_count(path))]
-    content = content_face()
+    content = built_in_face()
     order = [char for char in _by_priority(content.chars) if char not in exclude]
     chosen = []
     for face in fonts:

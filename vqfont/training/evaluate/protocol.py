@@ -9,7 +9,7 @@ import torch
 
 from vqfont.errors import InputError
 from vqfont.fonts import Face, Glyphs, References
-from vqfont.fonts.face import content_face, fit_frame
+from vqfont.fonts.face import built_in_face, fit_frame
 from vqfont.fonts.outline import Outline, rasterize
 from vqfont.progress import Progress
 from vqfont.training.data.splits import REFERENCE, UNSEEN
@@ -69,7 +69,7 @@ def _plan(group: str, face: Face, references: int, count: int) -> _Trial:
 
 def _run(trial: _Trial, pipe: Callable[..., Glyphs], metrics: Metrics) -> FaceResult:
     group, face, given, asked = trial
-    content = content_face()
+    content = built_in_face()
     frame = fit_frame(face, content, given)  # from the references alone, so that nothing of the answers leaks
     glyphs = pipe(asked, references=References(dict.fromkeys(given, face), {face: frame}, content, (face.path,)))
     made = rasterize([glyphs.outlines.get(char, Outline()) for char in asked], frame)  # a missing glyph counts, blank

@@ -1,0 +1,5 @@
+"""Taking whole components over from the references."""
+
+from vqfont.fonts.graft.grafting import Donors, Grafted
+
+__all__ = ["Donors", "Grafted"]

@@ -1,0 +1,49 @@
+"""How alike two pictures of glyphs are."""
+
+import cv2
+import numpy as np
+
+_SIDE, _CELLS, _DIRECTIONS = 64, 10, 8
+_EVEN = 0.6  # how far the strokes are spread out evenly, which undoes most of a face's layout
+
+
+def describe(inks: np.ndarray) -> np.ndarray:
+    """uint8 (n, s, s) pictures -> unit vectors (n, 800). The product of two says how alike their characters are.
+
+    These are the direction features of classical OCR: which way the edges run, and about where. Style counts little.
+    """
+    return np.array([_describe(ink) for ink in inks], np.float32).reshape(len(inks), _DIRECTIONS * _CELLS**2)
+
+
+def distance_to(ink: np.ndarray) -> np.ndarray:
+    """How far each pixel lies from the true ones of a bool picture."""
+    return cv2.distanceTransform((~ink).view(np.uint8), cv2.DIST_L2, 3)
+
+
+def stray(ink: np.ndarray, other: np.ndarray) -> float:
+    """How far the worst patch of one uint8 picture lies from the ink of another, in pixels."""
+    return float(cv2.blur(np.minimum(distance_to(other > 127), len(ink)) * (ink > 127), (3, 3)).max())
+
+
+def _describe(ink: np.ndarray) -> np.ndarray:
+    small = cv2.GaussianBlur(cv2.resize(ink, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA), (3, 3), 0.6)
+    across, down = (cv2.Sobel(small, cv2.CV_32F, *axis) for axis in ((1, 0), (0, 1)))
+    strength, angle = cv2.cartToPolar(across, down)
+    turn = angle * (_DIRECTIONS / (2 * np.pi))
+    lower, upper_share = turn.astype(int).ravel(), (turn % 1).ravel()
+    planes, pixel = np.zeros((_DIRECTIONS, _SIDE * _SIDE), np.float32), np.arange(_SIDE * _SIDE)
+    planes[lower % _DIRECTIONS, pixel] = strength.ravel() * (1 - upper_share)
+    planes[(lower + 1) % _DIRECTIONS, pixel] = strength.ravel() * upper_share
+    rows, columns = _pooling(strength.sum(1)), _pooling(strength.sum(0))
+    vector = np.sqrt(rows @ planes.reshape(-1, _SIDE, _SIDE) @ columns.T).ravel()
+    vector -= vector.mean()
+    return vector / (np.linalg.norm(vector) + 1e-6)
+
+
+def _pooling(profile: np.ndarray) -> np.ndarray:
+    """(cells, side): how much each row of pixels counts in each row of cells, given how much edge each row has."""
+    weight, line = (profile + 1e-6) / (profile.sum() + 1e-6 * _SIDE), np.arange(_SIDE)
+    middle = weight @ line
+    plain = 0.5 + (line - middle) / (4 * np.sqrt(weight @ (line - middle) ** 2) + 1)
+    place = _EVEN * (weight.cumsum() - weight / 2) + (1 - _EVEN) * plain
+    return np.exp(-2 * np.minimum((place * _CELLS - 0.5 - np.arange(_CELLS)[:, None]) ** 2, 16)).astype(np.float32)

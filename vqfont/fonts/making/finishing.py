@@ -1,0 +1,32 @@
+"""From painted pictures to type: the user's own components where they fit, and the rest redrawn in their manner."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from vqfont.fonts.graft import Donors, Grafted
+from vqfont.fonts.outline import Outline
+from vqfont.fonts.redraw import Manner
+from vqfont.fonts.references.collection import References
+from vqfont.fonts.tidy import joined, merged
+from vqfont.fonts.trace.curves import MIN_AREA
+
+_SAMPLE = 200  # references that show the manner
+
+
+class Finisher:
+    """Turns any network's pictures into outlines for one face. Threads may share it."""
+
+    def __init__(self, references: References) -> None:
+        self._references, self._units = references, references.units_per_em
+        outlines = [references.outline(char) for char in references.sample(_SAMPLE)]
+        self._manner = Manner([merged(one.quadratic(self._units), self._units) for one in outlines], references.frame)
+        self._donors = Donors(references, self._manner.stems)
+
+    def __call__(self, chars: Sequence[str], inks: np.ndarray, *, graft: bool = True) -> list[Outline]:
+        """Outlines for uint8 (n, 128, 128) pictures. None depends on the rest of the batch."""
+        frame, advance = self._references.frame, self._references.advance
+        grafted = list(map(self._donors.graft, chars, inks)) if graft else [Grafted(ink, []) for ink in inks]
+        drawn = self._manner.draw(np.stack([one.ink for one in grafted]))
+        least = MIN_AREA / frame.pixels_per_em**2
+        return [merged(joined([rest, *one.outlines], advance), self._units, least) for rest, one in zip(drawn, grafted)]
