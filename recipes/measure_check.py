@@ -1,30 +1,23 @@
-"""Measure the stroke check on glyphs damaged on purpose: python recipes/measure_check.py FONTS [ROLE [MODEL]]
+"""Measure the stroke check on the model's real failures, and on damage done on purpose: python recipes/measure_check.py
 
-FONTS is the folder of fetch_fonts.py, and ROLE is validation or test. For each face the model paints unseen
-characters from the reference ones, and each glyph is then damaged once in each way.
+labelled_glyphs.npz holds first tries of the shipped model, with their guides, in twelve sets: eight faces that it never
+trained on from 158 references, and four from 8. Half of each set is from the face's densest sixth. A model labelled
+each glyph as sound, miswritten or unclear, from pictures beside the content glyph, before any was scored.
 """
 
-import math
-import sys
-from dataclasses import replace
 from pathlib import Path
 
 import cv2
 import numpy as np
 import torch
-from fetch_fonts import fetch_faces
 from scipy import ndimage
 from skimage.morphology import skeletonize
 from torch import Tensor
 
-from vqfont import VQFontPipeline
-from vqfont.fonts import Face, load_references
-from vqfont.pipelines import Painting
-from vqfont.pipelines.check import FAULTS, StrokeCheck
-from vqfont.pipelines.painter import Painter
-from vqfont.training.data.splits import REFERENCE, UNSEEN
+from vqfont.pipelines.check import StrokeCheck
 
-GLYPHS = 100
+LABELS = {"Sound": 0, "Unclear": -1, "Miswritten": 1}
+DAMAGE = ("lost", "broken", "extra")
 SHORTEST, ERASED, ADDED = 14, {"lost": 40, "broken": 6}, 24  # lengths along a stroke, in pixels
 
 
@@ -65,30 +58,29 @@ def damage(pictures: Tensor, fault: str) -> tuple[Tensor, list[int]]:
     return torch.from_numpy(np.stack([made[index] for index in kept]))[:, None], kept
 
 
-def first_tries(pipe: VQFontPipeline, face: Face) -> tuple[StrokeCheck, Tensor, Tensor]:
-    """The pipeline's check for this face, and its pictures and guides before any is made again."""
-    references = load_references(face).without(set(face.chars) - set(REFERENCE))
-    painter = Painter(pipe.generator, references, UNSEEN[:GLYPHS], dtype=pipe.dtype)
-    check, painter.check = painter.check, replace(painter.check, threshold=math.inf)
-    made: list[Painting] = []
-    with pipe.generator.register_forward_hook(lambda _module, _inputs, painting: made.append(painting)):
-        list(painter.batches())
-    return check, torch.cat([p.ink for p in made]).cpu(), torch.cat([p.guide for p in made]).cpu()
+def scores(*, damaged: bool = True) -> dict[str, Tensor]:
+    """The check's scores for the glyphs of each label, and for sound ones damaged in each way."""
+    with np.load(Path(__file__).with_name("labelled_glyphs.npz")) as file:
+        sets = [torch.from_numpy(file[name])[:, :, None] / 3 for name in ("made", "guides", "own", "own_guides")]
+        all_labels = torch.from_numpy(file["labels"])
+    found: dict[str, list[Tensor]] = {}
+    for made, guides, own, own_guides, labels in zip(*sets, all_labels):
+        check = StrokeCheck.calibrate(own, own_guides)
+        for name, label in LABELS.items():
+            found.setdefault(name, []).append(check(made[labels == label], guides[labels == label]))
+        for fault in DAMAGE if damaged else ():
+            pictures, kept = damage(made[labels == 0], fault)
+            found.setdefault(f"Stroke {fault}", []).append(check(pictures, guides[labels == 0][kept]))
+    return {name: torch.cat(parts) for name, parts in found.items()}
 
 
-def main(fonts: str, role: str = "validation", model: str = "base") -> None:
-    pipe, scores = VQFontPipeline.from_pretrained(model), {}
-    for name, face in fetch_faces(Path(fonts), role).items():
-        check, pictures, guides = first_tries(pipe, face)
-        scores[name] = [check(pictures, guides)]
-        scores[name] += [check(inks, guides[kept]) for inks, kept in (damage(pictures, fault) for fault in FAULTS)]
-    together = [torch.cat(column) for column in zip(*scores.values())]
-    rows = [(name, StrokeCheck.threshold, columns) for name, columns in scores.items()]
-    rows += [("All", StrokeCheck.threshold + change, together) for change in (0, -0.5, 0.5, 1.5)]
-    print("| Face | Threshold | Undamaged | Lost | Broken | Extra |\n|---|---|---|---|---|---|")
-    for name, threshold, columns in rows:
-        print(f"| {name} | {threshold} |", *(f"{(column > threshold).float().mean():.1%} |" for column in columns))
+def main() -> None:
+    found = scores()
+    print("| Threshold |", *(f"{name} ({len(column)}) |" for name, column in found.items()))
+    print("|---" * (len(found) + 1) + "|")
+    for threshold in StrokeCheck.threshold - 1, StrokeCheck.threshold, StrokeCheck.threshold + 1:
+        print(f"| {threshold:.1f} |", *(f"{(column > threshold).float().mean():.0%} |" for column in found.values()))
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

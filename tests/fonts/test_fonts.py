@@ -71,7 +71,8 @@ def test_a_frame_is_the_same_at_any_size_and_a_face_survives_pickling():
 def test_only_what_the_user_lacks_is_painted_and_the_rest_is_accounted_for(glyphs):
     assert FontJob(TEXT, load_references(SAMPLE)).wanted == "年永九"
     assert (glyphs.chars, glyphs.missing, glyphs.doubtful, glyphs.own) == ("年永沐あ九", "😀", "九", "沐")
-    assert np.abs(np.asarray(glyphs.images[1], int) - (255 - content_face().draw("永", CONTENT_FRAME)[0])).mean() < 1
+    given, made = glyphs.references.content.draw("永", CONTENT_FRAME)[0] > 200, np.asarray(glyphs.images[1]) < 128
+    assert made[given].mean() > 0.97 and made.sum() < 2 * given.sum()  # the same strokes, at the sample's weight
 
 
 def test_a_blank_picture_is_missing_and_unmapped(tmp_path):

@@ -2,6 +2,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 
+from recipes.measure_check import scores
 from vqfont.fonts.face import built_in_face
 from vqfont.pipelines.check import FAULTS, StrokeCheck, measure_faults
 
@@ -59,3 +60,8 @@ def test_one_glyph_calibrates_and_none_does_not():
         StrokeCheck.calibrate(one[:0], one[:0])
     with pytest.raises(ValueError, match="guides"):
         check(one, one[..., :64])
+
+
+def test_most_of_the_models_real_failures_are_flagged_and_few_of_its_sound_glyphs():
+    flagged = {name: (one > StrokeCheck.threshold).float().mean() for name, one in scores(damaged=False).items()}
+    assert flagged["Miswritten"] > 0.55 and flagged["Sound"] < 0.05

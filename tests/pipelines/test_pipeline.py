@@ -87,15 +87,18 @@ def test_each_reference_is_encoded_once_and_within_the_memory_limit(pipe, refere
     assert len(encoded) == len(set(encoded)) < 24 and not glyphs.missing
 
 
-def test_a_failing_glyph_is_remade_and_marked_only_if_it_fails_again(pipe, references, monkeypatch):
+def test_a_failing_glyph_is_tried_in_three_more_ways_and_marked_only_if_all_fail(pipe, references, monkeypatch):
     def painted(*verdicts):
-        verdicts = iter(verdicts)
-        monkeypatch.setattr(StrokeCheck, "__call__", lambda *_: torch.tensor(next(verdicts)))
-        return pipe("永和九年", references, batch_size=4)
+        verdicts = list(verdicts)
+        monkeypatch.setattr(StrokeCheck, "__call__", lambda *_: torch.tensor(verdicts.pop(0)))
+        glyphs = pipe("永和九年岁", references, batch_size=5)
+        assert not verdicts
+        return glyphs
 
-    first, remade = painted([0.0] * 4), painted([0.0, 99.0, 99.0, 9.0], [0.0, 98.0, 10.0])
+    first = painted([0.0] * 5)
+    remade = painted([0.0, 99.0, 99.0, 9.0, 9.0], [0.0, 98.0, 10.0, 10.0], [99.0, 10.0, 10.0], [99.0, 10.0, 0.0])
     assert remade.doubtful == "九年"
-    assert (inks(first) != inks(remade)).any((1, 2)).tolist() == [False, True, True, False]
+    assert (inks(first) != inks(remade)).any((1, 2)).tolist() == [False, True, True, False, True]
 
 
 def test_thinning_keeps_the_inked_tokens_with_their_regions():

@@ -19,7 +19,7 @@ from vqfont.layers.shapes import check_shape
 
 FAULTS = ("lost", "broken", "extra", "merged", "clogged", "joined")
 # What each measure comes to in a sound glyph of a plain face, and by how much that varies.
-_USUAL, _SPREAD = (3.5, 2.2, 2.0, 2.0, 4.0, 6.5), (3.5, 0.9, 1.8, 1.8, 2.0, 2.7)
+_USUAL, _SPREAD = (3.5, 2.2, 2.0, 2.0, 4.0, 6.5), (2.5, 0.9, 1.8, 1.8, 2.0, 2.7)
 _OWN_WAYS = 0.9  # this share of how the references differ from their guides carries over to generated glyphs
 
 _FAR = 24.0  # pixels; distances are cut off here, so that a blank picture has a finite measure
@@ -114,7 +114,7 @@ class StrokeCheck:
 
     usual: Tensor  # (6): the size of each fault in a sound glyph of this face
     spread: Tensor  # (6)
-    threshold: float = 2.8
+    threshold: float = 3.0
 
     @classmethod
     def calibrate(cls, pictures: Tensor, guides: Tensor) -> "StrokeCheck":

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from vqfont.devices import autocast
 from vqfont.fonts import Face, References, content_face
-from vqfont.pipelines.check import StrokeCheck
+from vqfont.pipelines.check import FAULTS, StrokeCheck
 from vqfont.pipelines.cpu.int8 import in_int8
 from vqfont.pipelines.cpu.workers import batch_size_for, map_in_parallel
 from vqfont.pipelines.generator import EncodedReferences, FontGenerator
@@ -18,6 +18,7 @@ from vqfont.tensors import map_tensors
 
 STYLE_SAMPLE = 24  # references that set the global style and calibrate the check
 REHEARSAL = "永鬱囊之"  # sparse and dense characters, which set the ranges of int8
+_LOOSE_HANDS = (9.0, 12.0), (0.0, 0.4)  # how far references lie from their guides, and the trust that suits it
 MAX_MEMORY = 600 << 20  # bytes of encoded references. Beyond it, the most useful ones are kept
 
 
@@ -49,6 +50,9 @@ class Painter:
         encoded = map_tensors(lambda *parts: torch.cat(parts), *map_in_parallel(self._encode, groups, self.device))
         self.style = encoded.summary.float().mean(0, keepdim=True)
         self.check = StrokeCheck.calibrate(as_tensor(references.draw(sample), self.device), encoded.guide)
+        # Left to move strokes itself, the network hedges with blots in a hand that strays far from any guide.
+        looseness = float(self.check.usual[FAULTS.index("joined")])
+        self._trust = max(generator.trust, float(np.interp(looseness, *_LOOSE_HANDS)))
 
         encoded = _without_guide(encoded)
         room = MAX_MEMORY // sum(tensor[0].nbytes for tensor in (*encoded.memory, *encoded.layout_memory))
@@ -64,7 +68,10 @@ class Painter:
         """
         content, regions = self._content(chars, self.references.content)
         picks = self.picks[[self._rows[char] for char in chars]].roll(-strictly, 1)
-        style, trust = self.encoded.style(picks, self.style), content.new_ones(len(chars)) if strictly else None
+        style, trust = (
+            self.encoded.style(picks, self.style),
+            content.new_full((len(chars),), 1 if strictly else self._trust),
+        )
         with autocast(self.device, self.dtype):
             made = self.generator(content, regions, self.encoded, picks, style, trust)
         inks, guides = ((255 * batch[:, 0]).round().byte().cpu().numpy() for batch in (made.ink, made.guide))

@@ -89,7 +89,7 @@ _BASE = Preset(
     layout_heads=4,
     layout_width=64,
     layout_references=8,
-    trust=0.25,
+    trust=0.0,
 )
 PRESETS = {
     "paper": Preset(),

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from vqfont.fonts.outline import Frame, Outline, rasterize
+from vqfont.fonts.redraw.centre_lines import EvenPen
 from vqfont.fonts.redraw.fitting import fit, sharpen
 from vqfont.fonts.redraw.fragments import Fragments
 from vqfont.fonts.redraw.rings import ZOOM, Rings
@@ -20,8 +21,8 @@ class Manner:
 
     def __init__(self, outlines: Sequence[Outline], frame: Frame) -> None:
         self._frame = frame
-        rings = Rings.sample(outlines, frame)
-        self._stems, self._axes = StemWidths(rings, rasterize(outlines, frame)), Axes(rings)
+        rings, inks = Rings.sample(outlines, frame), rasterize(outlines, frame)
+        self._stems, self._axes, self._pen = StemWidths(rings, inks), Axes(rings), EvenPen(inks[:: -(-len(inks) // 24)])
         self._long = Fragments(rings, self._axes.exact, reach=24, noise=1.2, pull=20, most=16000)
         self._short = Fragments(rings, self._axes.exact, reach=12, noise=0.8, pull=8, most=8000)
 
@@ -33,6 +34,7 @@ class Manner:
 
     def draw(self, inks: np.ndarray) -> list[Outline]:
         """Outlines in this manner for uint8 (n, 128, 128) pictures."""
+        inks = np.stack([*map(self._pen.rewrite, inks)])
         if not any(traced := trace(inks, self._frame, min_area=_SMALLEST)):
             return traced
         rings = self._stems.even(Rings.sample(traced, self._frame), inks)

@@ -8,10 +8,11 @@ import numpy as np
 from vqfont.fonts.redraw.rings import ZOOM, Rings, to_pixels
 
 _STRIDE = 3  # points between measurements
-_DIRECTIONS, _DENSITIES, _WIDTHS = 12, 12, 160  # the bins of the table
+_RAY_STEP = 0.7  # of the pictures' pixels: short enough not to step over a slit
+_DIRECTIONS, _WIDTHS = 12, 160  # the bins of the table
 _LOG_WIDTHS = np.linspace(np.log(3.0), np.log(120.0), _WIDTHS)
-_NOISE = 0.09  # how far a painted stem's width is mostly off, as a share of it,
-_GLYPH_NOISE = 0.05  # and how far all of a glyph's are off together
+_NOISE = 0.09  # how far a painted stem's width is mostly off, as a share of it
+_HOLD = 0.9  # how far a glyph's overall weight is brought to the face's
 _LEAST_GAP = 6.5  # a narrower slit clogs at text sizes
 
 
@@ -41,8 +42,6 @@ class StemWidths:
         self._middle = density.mean() if known.any() else 0.0
         self._slope = (density - self._middle) @ weight / (np.square(density - self._middle).sum() + 0.3)
         self._offset = weight.mean() if known.any() else 0.0
-        spread = (np.square(weight - self._expected(density)).sum() + 2 * _GLYPH_NOISE**2) / (len(weight) + 1e-3)
-        self._hold = _GLYPH_NOISE**2 / (_GLYPH_NOISE**2 + spread)
         self._span = (density.min(), density.max()) if known.any() else (0.0, 0.0)
 
         gap, narrow = _gaps(stems, inks)
@@ -67,7 +66,7 @@ class StemWidths:
         stems = _measure(rings, inks)
         weight, known = self._weights(stems)
         expected = self._expected(stems.density.clip(*self._span))
-        whole = (known * self._hold * (expected - weight)).clip(-0.3, 0.3)
+        whole = (known * _HOLD * (expected - weight)).clip(-0.5, 0.5)
         change = (
             whole[stems.glyph] + self._change[stems.direction, _bin(stems.log_width + (whole - expected)[stems.glyph])]
         )
@@ -93,7 +92,7 @@ class StemWidths:
     def _weights(self, stems: _Stems) -> tuple[np.ndarray, np.ndarray]:
         """How much wider than usual each glyph's strokes are, as a log, and whether it has enough to tell."""
         count = np.bincount(stems.glyph, stems.parallel, len(stems.density))
-        wider = (stems.log_width - self._usual[stems.direction]).clip(-0.4, 0.4) * stems.parallel
+        wider = (stems.log_width - self._usual[stems.direction]).clip(-0.7, 0.7) * stems.parallel
         return np.bincount(stems.glyph, wider, len(count)) / np.maximum(count, 1), count > 20
 
 
@@ -124,7 +123,7 @@ def _gaps(stems: _Stems, inks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _across(points: np.ndarray, directions: np.ndarray, glyph: np.ndarray, inks: np.ndarray, most: int) -> np.ndarray:
     """How far each ray from an edge runs through ink, up to `most` of the pictures' pixels."""
-    steps = np.arange(1, most, dtype=np.float32)
+    steps = np.arange(_RAY_STEP, most, _RAY_STEP, dtype=np.float32)
     places = (
         (to_pixels(points)[:, None] + directions.conj()[:, None] * steps).view(np.float32).reshape(-1, len(steps), 2)
     )
@@ -135,4 +134,4 @@ def _across(points: np.ndarray, directions: np.ndarray, glyph: np.ndarray, inks:
     seen[:, -1] = 0
     out, rows = (seen < 128).argmax(1), np.arange(len(seen))
     inside, outside = np.where(out, seen[rows, out - 1], np.float32(255)), seen[rows, out]
-    return ZOOM * (out + ((inside - 127.5) / np.maximum(inside - outside, 1)).clip(0, 1)).astype(np.float32)
+    return ZOOM * _RAY_STEP * (out + ((inside - 127.5) / np.maximum(inside - outside, 1)).clip(0, 1)).astype(np.float32)

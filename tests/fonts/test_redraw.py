@@ -1,0 +1,206 @@
+"""Redrawing, grafting and tidying, with damaged real glyphs standing in for the network's paintings."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import ndimage
+
+from tests.paths import SAMPLE
+from vqfont.fonts import CONTENT_FRAME, Outline, charset, content_face, load_references, rasterize, trace
+from vqfont.fonts.face import built_in_face
+from vqfont.fonts.graft.splitting import split
+from vqfont.fonts.making.finishing import Finisher
+from vqfont.fonts.mending import laid_over, restored
+from vqfont.fonts.outline import ON
+from vqfont.fonts.redraw import Manner
+from vqfont.fonts.redraw.centre_lines import EvenPen
+from vqfont.fonts.tidy import joined, merged, with_extrema
+
+SANS, SERIF = built_in_face(), built_in_face(serif=True)
+KNOWN, NEW = charset("common")[::70], "仁肖腐特想院"
+
+
+def manner(face=SANS, chars=KNOWN, change=lambda outline: outline):
+    return Manner([change(face.outline(char).quadratic(1000)) for char in chars], CONTENT_FRAME)
+
+
+def wobbled(inks, by=0.6):
+    """As the network paints: a little bowed, and with soft corners."""
+    flow = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=(128, 128, 2)), (14, 14, 0))
+    places = (np.dstack(np.indices((128, 128))[::-1]) + by * flow / flow.std()).astype(np.float32)
+    soft = np.stack([cv2.GaussianBlur(cv2.remap(ink, places, None, cv2.INTER_LINEAR), (0, 0), 0.8) for ink in inks])
+    return (2 * soft.astype(int) - 128).clip(0, 255).astype(np.uint8)
+
+
+def segments(outline):
+    """(n, 3) complex: each point in thousandths of an em, between its neighbours. Then their tags."""
+    rings = np.split(np.arange(len(outline.tags)), outline.ends[:-1] + 1)
+    index = np.concatenate([np.stack([np.roll(ring, 1), ring, np.roll(ring, -1)], 1) for ring in rings])
+    return (1000 * outline.points @ (1, 1j))[index], outline.tags[index]
+
+
+def exact_length(outlines, direction):
+    """The length of the lines that run exactly in a direction."""
+    points, tags = map(np.concatenate, zip(*map(segments, outlines)))
+    lines = np.diff(points[(tags[:, 1:] == ON).all(1), 1:])[:, 0] / direction
+    return np.abs(lines.real)[np.abs(lines.imag) < 0.002 * np.abs(lines.real)].sum()
+
+
+def missing_extrema(outline):
+    return len(with_extrema(outline, 1000).tags) - len(outline.tags)
+
+
+def overlap(first, second):
+    return np.minimum(first, second).sum() / np.maximum(first, second).sum()
+
+
+def pieces(ink):
+    return ndimage.label(ink > 127)[1], ndimage.label(ink <= 127)[1]
+
+
+@pytest.fixture(scope="module")
+def sans():
+    return manner()
+
+
+@pytest.mark.parametrize("slant", [0.0, 0.14])
+def test_bowed_stems_come_out_straight_at_the_faces_own_angle(slant):
+    def leaning(outline):
+        return outline.transformed(slant=slant, shift=(-0.38 * slant, 0))
+
+    real = [leaning(SANS.outline(char)) for char in NEW]
+    painted = wobbled(rasterize(real, CONTENT_FRAME))
+    drawn, traced = manner(change=leaning).draw(painted), trace(painted, CONTENT_FRAME)
+    for direction in 1, (slant + 1j) / abs(slant + 1j):
+        assert exact_length(drawn, direction) > 0.85 * exact_length(real, direction)
+        assert exact_length(traced, direction) < 0.5 * exact_length(real, direction)
+    assert overlap(rasterize(drawn, CONTENT_FRAME), painted) > 0.88
+
+
+def test_stems_take_the_faces_width(sans):
+    real = SANS.draw("三川", CONTENT_FRAME)
+    for by in -0.012, 0.015:
+        painted = rasterize([SANS.outline(char).emboldened(by, by) for char in "三川"], CONTENT_FRAME)
+        assert abs(painted.sum() / real.sum() - 1) > 0.14
+        assert rasterize(sans.draw(painted), CONTENT_FRAME).sum() / real.sum() == pytest.approx(1, abs=0.06)
+
+
+def test_corners_are_the_faces_own(sans):
+    """The same softened cross gets twelve sharp corners from a square face, and round ends from a round one."""
+    cross = wobbled(SANS.draw("十", CONTENT_FRAME), by=0)
+    assert sans.draw(cross)[0].tags.tolist() == [ON] * 12
+    round_ends = ndimage.gaussian_filter(SANS.draw(KNOWN, CONTENT_FRAME, 256).astype(float), (0, 3, 3)) > 127
+    (soft,) = Manner(trace(round_ends.astype(np.uint8) * 255, CONTENT_FRAME), CONTENT_FRAME).draw(cross)
+    assert (soft.tags != ON).sum() >= 8
+
+
+@pytest.mark.parametrize("face", [SANS, SERIF], ids=["sans", "serif"])
+def test_outlines_have_few_points_all_extrema_and_no_kinks(face):
+    drawn = manner(face).draw(wobbled(face.draw(NEW, CONTENT_FRAME)))
+    assert sum(len(one.tags) for one in drawn) < 1.3 * sum(len(face.outline(c).quadratic(1000).tags) for c in NEW)
+    assert not any(map(missing_extrema, drawn))
+    points, tags = map(np.concatenate, zip(*map(segments, drawn)))
+    before, after = np.diff(points[(tags[:, 1] == ON) & (tags != ON).any(1)]).T
+    turns = np.abs(np.angle(after / before, deg=True))
+    assert ((turns > 3) & (turns < 10)).mean() < 0.05  # a join is smooth, or else a corner
+
+
+def test_a_gentle_curve_stays_one(sans):
+    painted = SANS.draw("厂", CONTENT_FRAME)
+    large = rasterize(sans.draw(painted), CONTENT_FRAME, 512)[0] / 255
+    left_edge = (1 - large[:, :200]).cumprod(1).sum(1)[150:400]
+    assert np.abs(np.diff(left_edge[::10], 2)).max() < 0.8
+
+
+def test_a_glyph_does_not_depend_on_its_batch_and_blank_stays_blank(sans):
+    painted = wobbled(SANS.draw(" " + NEW, CONTENT_FRAME))
+    together = sans.draw(painted)
+    assert not together[0] and not sans.draw(painted[:1])[0]
+    np.testing.assert_allclose(together[3].points, sans.draw(painted[3:4])[0].points, atol=1e-4)
+
+
+def test_a_slit_is_opened(sans):
+    painted = np.zeros((1, 128, 128), np.uint8)
+    painted[0, 50:70, 20:108] = 255
+    painted[0, 60, 30:98] = 40
+    assert (rasterize(sans.draw(painted), CONTENT_FRAME, 512)[0, 220:260, 256] < 128).sum() >= 5
+
+
+@settings(max_examples=15, deadline=None, derandomize=True)
+@given(st.integers(0, 10**6), st.floats(0.5, 6), st.sampled_from("一丶口龘"))
+def test_any_picture_gives_a_tidy_outline_from_any_one_reference(seed, blur, reference):
+    noise = ndimage.gaussian_filter(np.random.default_rng(seed).normal(size=(128, 128)), blur)
+    painted = (128 + 400 * noise / noise.std()).clip(0, 255).astype(np.uint8)[None]
+    (outline,) = Finisher(load_references({reference: 255 - SANS.draw(reference, CONTENT_FRAME)[0]}))("永", painted)
+    assert np.isfinite(outline.points).all() and overlap(rasterize([outline], CONTENT_FRAME), painted) > 0.25
+
+
+def test_overlaps_and_crumbs_go_and_a_clean_outline_stays():
+    bar, post = (SANS.outline(char).quadratic(1000) for char in "一丨")
+    crumb = bar.transformed(0.02, (0.1, 0.7))
+    cross = merged(joined([bar, post, crumb], 1.0), 1000, min_area=1e-3)
+    assert (len(cross.ends), len(cross.tags)) == (1, 12)
+    assert overlap(rasterize([cross], CONTENT_FRAME), rasterize([bar, post], CONTENT_FRAME).max(0)) > 0.99
+    clean = SERIF.outline("永").quadratic(1000)
+    np.testing.assert_allclose(merged(clean, 1000).points, clean.points, atol=1e-6)
+
+
+def test_extrema_are_added_without_changing_the_shape():
+    diamond = Outline(np.float32([(0.5, 0), (0, 0.3), (0.4, 0.8), (0.9, 0.5)]), np.zeros(4, np.uint8), np.int16([3]))
+    pointed = with_extrema(diamond, 1000)
+    np.testing.assert_allclose([*pointed.points.min(0), *pointed.points.max(0)], diamond.box, atol=1e-3)
+    assert overlap(*rasterize([diamond, pointed], CONTENT_FRAME)) > 0.995
+
+
+@pytest.mark.parametrize(("char", "second"), [("好", 0.5), ("思", 0.45), ("国", 0.4)])
+def test_another_faces_glyph_is_split_into_its_parts(char, second):
+    ink = SERIF.draw(char, SERIF.frame)[0]
+    mask, cut = split(char, ink, SANS.draw(char, CONTENT_FRAME)[0])
+    assert ink[mask].sum() / ink.sum() == pytest.approx(second, abs=0.13) and cut < 6
+
+
+def test_a_mangled_radical_is_replaced_by_the_references_own_outline():
+    references = load_references(SERIF, forms="cn").without(set(SERIF.chars) - set("沐江河汉永"))
+    real = SERIF.draw("汗", references.frame)
+    painted = wobbled(real)
+    painted[0, 50:56, :40] = 0
+    finish = Finisher(references)
+    grafted, redrawn = (rasterize(finish("汗", painted, graft=one), references.frame) for one in (True, False))
+    assert pieces(grafted[0]) == pieces(real[0]) and overlap(grafted[..., :44], real[..., :44]) > 0.7
+    assert overlap(grafted[..., :44], redrawn[..., :44]) < 0.85 < overlap(grafted[..., 56:], redrawn[..., 56:])
+
+
+@pytest.mark.parametrize(("forms", "dots"), [("jp", 2), ("cn", 1)])
+def test_a_component_in_another_regions_form_is_not_taken_over(forms, dots):
+    japanese = content_face(forms="jp")
+    pictures = dict(zip("迂迄辻迦永", 255 - japanese.draw("迂迄辻迦永", CONTENT_FRAME, 256)))
+    references = replace(load_references(pictures, forms=forms), followed="jp")
+    (made,) = rasterize(Finisher(references)("达", references.content.draw("达", CONTENT_FRAME)), references.frame)
+    assert ndimage.label(made[:64, :44] > 127)[1] == dots + 1  # and the top of the stroke below them
+
+
+def test_a_part_that_disagrees_with_the_painting_is_not_grafted():
+    references = load_references(SAMPLE)
+    painted = SANS.draw("们", CONTENT_FRAME)
+    finish = Finisher(references)
+    np.testing.assert_array_equal(finish("河", painted)[0].points, finish("河", painted, graft=False)[0].points)
+
+
+def test_a_blotted_glyph_of_an_even_pen_is_written_again_and_other_faces_are_left():
+    thin = rasterize([SANS.outline(char).emboldened(-0.03, -0.03) for char in KNOWN[:12] + "工"], CONTENT_FRAME)
+    blotted = cv2.dilate(thin[-1], np.ones((5, 5), np.uint8))
+    pen, sound = EvenPen(thin[:-1]), thin[-1]
+    assert pen.rewrite(sound) is sound and pen.rewrite(blotted).sum() / sound.sum() == pytest.approx(1, abs=0.2)
+    assert EvenPen(SERIF.draw(KNOWN[:12], SERIF.frame)).rewrite(blotted) is blotted
+
+
+def test_a_clogged_glyph_gets_its_gaps_back_and_a_guide_finds_its_glyph():
+    guide = SANS.draw("量", CONTENT_FRAME)[0]
+    clogged = cv2.dilate(guide, np.ones((7, 7), np.uint8))
+    assert pieces(clogged)[1] < pieces(guide)[1] <= pieces(restored(clogged, guide))[1]
+    moved = np.roll(guide, 2, 0)
+    assert overlap(laid_over(guide, moved), moved) > 0.8 > overlap(guide, moved)
