@@ -114,7 +114,7 @@ class StrokeCheck:
 
     usual: Tensor  # (6): the size of each fault in a sound glyph of this face
     spread: Tensor  # (6)
-    threshold: float = 3.0
+    threshold: float = 3.1
 
     @classmethod
     def calibrate(cls, pictures: Tensor, guides: Tensor) -> "StrokeCheck":

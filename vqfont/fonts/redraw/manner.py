@@ -13,6 +13,7 @@ from vqfont.fonts.redraw.stems import StemWidths
 from vqfont.fonts.redraw.straight import Axes
 from vqfont.fonts.trace import trace
 
+_FREEHAND = 0.15  # a hand has less than this share of exact edges
 _SMALLEST = 5.0  # square pixels of the painting: a pinhole this large is opened up, and a smaller one is lost
 
 
@@ -22,7 +23,8 @@ class Manner:
     def __init__(self, outlines: Sequence[Outline], frame: Frame) -> None:
         self._frame = frame
         rings, inks = Rings.sample(outlines, frame), rasterize(outlines, frame)
-        self._stems, self._axes, self._pen = StemWidths(rings, inks), Axes(rings), EvenPen(inks[:: -(-len(inks) // 24)])
+        self._stems, self._axes = StemWidths(rings, inks), Axes(rings)
+        self._pen = EvenPen(inks[:: -(-len(inks) // 24)]) if self._axes.exact.mean() < _FREEHAND else None
         self._long = Fragments(rings, self._axes.exact, reach=24, noise=1.2, pull=20, most=16000)
         self._short = Fragments(rings, self._axes.exact, reach=12, noise=0.8, pull=8, most=8000)
 
@@ -34,7 +36,7 @@ class Manner:
 
     def draw(self, inks: np.ndarray) -> list[Outline]:
         """Outlines in this manner for uint8 (n, 128, 128) pictures."""
-        inks = np.stack([*map(self._pen.rewrite, inks)])
+        inks = np.stack([*map(self._pen.rewrite, inks)]) if self._pen else inks
         if not any(traced := trace(inks, self._frame, min_area=_SMALLEST)):
             return traced
         rings = self._stems.even(Rings.sample(traced, self._frame), inks)

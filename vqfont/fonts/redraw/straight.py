@@ -23,18 +23,17 @@ class Axes:
         straight = chord[np.abs(rings.points - rings.points[rings.ahead(-4)] - chord / 2) < 0.05]
         self.directions = [axis * np.exp(1j * _commonest(straight / axis)) for axis in (1, 1j)]
         self.exact = np.zeros(len(chord), bool)
-        shares = []
+        self._shares = []
         for direction in self.directions:
             lean = _lean(rings.edges, direction)
             exact, near = (_in_stretches(rings, lean < limit, 16) for limit in (_EXACT, _NEAR))
             self.exact |= _in_stretches(rings, lean < _EXACT, _SHORTEST)
-            shares.append(exact.sum() / max(near.sum(), 1))
-        self.shares = shares
+            self._shares.append(exact.sum() / max(near.sum(), 1))
 
     def straighten(self, rings: Rings, exact: np.ndarray) -> tuple[Rings, np.ndarray]:
         """Make exact the edges that are nearly so and that `exact` (n,) votes for. Returns which edges those are."""
         points, lines = rings.points, np.zeros(len(exact), bool)
-        for direction, other, share in zip(self.directions, self.directions[::-1], self.shares):
+        for direction, other, share in zip(self.directions, self.directions[::-1], self._shares):
             first, count = _candidates(rings, direction, lines)
             steps, offsets = runs(np.zeros_like(count), count)
             sure = np.add.reduceat(exact[rings.round_from(np.repeat(first, count), steps)], offsets) / count
