@@ -20,6 +20,10 @@ def copy_all(targets: list[Tensor], sources: Sequence[Tensor]) -> None:
     torch._foreach_copy_(targets, list(sources))
 
 
+def has_hooks(module: nn.Module) -> bool:
+    return bool(module._forward_hooks or module._forward_pre_hooks)
+
+
 def with_children[Module: nn.Module](module: Module, change: Callable[[nn.Module], nn.Module]) -> Module:
     """A copy that shares the module's tensors and hooks, and has children of its own."""
     clone = copy.copy(module)

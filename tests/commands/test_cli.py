@@ -16,6 +16,7 @@ from tests.paths import SAMPLE
 from vqfont.cli import app
 from vqfont.cli.making import DEMO_TEXT
 from vqfont.fonts import Face
+from vqfont.fonts.face import built_in_face
 from vqfont.pipelines import VQFontPipeline, build_generator, tuning
 
 WITHOUT_TORCH = "import sys; sys.modules['torch'] = None; from vqfont.cli import main; main()"
@@ -54,6 +55,7 @@ def test_help_needs_no_torch():
         ("bare.ttf --chars 永 -o out.ttf", "bare.ttf"),
         ("none --chars 永 -o out.ttf", "no pictures"),
         ("good.ttf -o out.ttf", "--chars"),
+        ("good.ttf --chars GB2312 -o out.ttf", "--charset GB2312"),
         ("good.ttf --chars-file gbk.txt -o out.ttf", "--encoding gbk"),
         ("good.ttf --chars 😀 -o out.ttf", "--content-font"),
         ("good.ttf --chars 永 -o good.ttf", "never overwritten"),
@@ -72,14 +74,44 @@ def test_a_mistake_gets_one_line_before_torch_is_loaded(arguments, cause, folder
 
 def test_a_font_is_rebuilt_with_a_new_glyph_without_the_network(tmp_path):
     sample = Face(SAMPLE)
-    Image.fromarray(255 - sample.draw("拓", sample.frame)[0]).save(tmp_path / "沐.png")
+    Image.fromarray(255 - built_in_face(serif=True).draw("沐", sample.frame)[0]).save(tmp_path / "沐.png")
     result = run("generate", SAMPLE, "沐.png", "--chars", "沐伐😀", "-o", "new/我的.otf", cwd=tmp_path)
     assert result.returncode == 0 and "U+1F600" in result.stdout
     made = Face(tmp_path / "new" / "我的.otf")
     assert made.box("伐") == pytest.approx(sample.box("伐"), abs=0.002)
-    ink, drawn = made.draw("沐", sample.frame), sample.draw("拓", sample.frame)
-    assert ink.sum() / drawn.sum() == pytest.approx(1, abs=0.05)
-    assert (tmp_path / "new" / "我的.proof.png").is_file()
+    ink, drawn = made.draw("沐", sample.frame), built_in_face(serif=True).draw("沐", sample.frame)
+    assert ink.sum() / drawn.sum() == pytest.approx(1, abs=0.1)
+    assert (tmp_path / "new" / "我的.otf.proof.png").is_file()
+
+
+def test_repeated_options_add_up_and_the_working_folder_can_be_the_output(tmp_path):
+    for name, text in ("a.txt", "芯"), ("b.txt", "吐"):
+        (tmp_path / name).write_text(text, "utf-8")
+    (out := tmp_path / "out").mkdir()
+    lists = "--chars", "沐", "--chars", "伐", "--chars-file", "../a.txt", "--chars-file", "../b.txt"
+    assert run("generate", SAMPLE, *lists, "--format", "png", "-o", ".", cwd=out).returncode == 0
+    assert {chr(int(path.stem[2:], 16)) for path in out.glob("U+*")} == set("沐伐芯吐")
+
+
+def test_outputs_have_proofs_of_their_own_and_keep_their_permissions(tmp_path):
+    (tmp_path / "a.ttf").touch(0o600)
+    for name in "a.ttf", "a.otf", "a.v1", "a.v2":
+        assert (
+            run(
+                "generate", SAMPLE, "--chars", "沐", "-o", name, *["--format", "png"] * ("v" in name), cwd=tmp_path
+            ).returncode
+            == 0
+        )
+    assert len(list(tmp_path.glob("*.proof.png"))) == 4 and (tmp_path / "a.ttf").stat().st_mode & 0o777 == 0o600
+
+
+def test_a_blank_sheet_is_replaced_and_a_filled_one_is_not(tmp_path):
+    for chars in "永", "和":
+        assert run("sheet", "--chars", chars, cwd=tmp_path).returncode == 0
+    annotated = (tmp_path / "sheet.pdf").read_bytes() + b"an update, as a PDF editor appends one"
+    (tmp_path / "sheet.pdf").write_bytes(annotated)
+    assert "filled-in" in run("sheet", "--chars", "永", cwd=tmp_path).stderr
+    assert (tmp_path / "sheet.pdf").read_bytes() == annotated
 
 
 def test_the_demo_writes_a_sane_font_with_the_shipped_model(tmp_path):

@@ -36,11 +36,25 @@ def test_named_sets_have_their_standards_sizes(name, hanzi):
         "1. 永\u200b\n2. 和\ufe00\n3. 九\x1a",
         "U+6C38, uni548C\n0x4e5d",
         '["\\u6c38\\u548c", "\\u4e5d"]',
+        '["\\u6c381\\u548c2024", "\\U00004e5da"]',
+        "&#x6C38;&#x548c; \\u{4e5d}",
+        "永 1920x1080 和 50x4e00 九 immunized",
         "6C38\n548C\n4E5D\n",
     ],
 )
 def test_layouts_and_unicode_encodings(read, data):
     assert read(data) == "永和九"
+
+
+@pytest.mark.parametrize(
+    "text", ["\\u4e00-\\u4e03", "[\\u4E00-\\u4E03]+", "U+4E00–4E03", "U+4E00 ~ U+4E03", "4E00—4E03"]
+)
+def test_ranges_as_people_write_them(read, text):
+    assert read(text) == "一丁丂七"
+
+
+def test_a_surrogate_pair_is_one_character(read):
+    assert read('"\\ud842\\udfb7\\u91ce"') == "𠮷野"
 
 
 def test_ranges_radicals_and_combining_marks(read):

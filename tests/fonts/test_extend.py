@@ -9,6 +9,7 @@ from fontTools.fontBuilder import FontBuilder
 from fontTools.misc.psCharStrings import T2CharString
 from fontTools.pens.recordingPen import DecomposingRecordingPen
 from fontTools.ttLib import TTCollection, TTFont, newTable
+from fontTools.ttLib.tables._c_m_a_p import CmapSubtable
 from fontTools.ttLib.tables.ttProgram import Program
 from fontTools.ttLib.tables.TupleVariation import TupleVariation
 
@@ -241,3 +242,25 @@ def test_mistakes_are_refused_and_nothing_is_written(fonts, tmp_path):
     with pytest.raises(InputError, match="not a variable font"):
         extend(source, tmp_path, instance="Bold")
     assert source.read_bytes() == original and not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("version", [0, 1])
+def test_a_colour_glyph_with_a_blank_base_is_not_missing(version, tmp_path):
+    builder = build("glyf")
+    builder.setupCPAL([[(1, 0, 0, 1)]])
+    paint = {"Format": 10, "Glyph": "uni6C38", "Paint": {"Format": 2, "PaletteIndex": 0, "Alpha": 1}}
+    builder.setupCOLR({"uni5C81": paint if version else [("uni6C38", 0)]}, version=version)
+    builder.save(tmp_path / "colour.ttf")
+    assert Extension(tmp_path / "colour.ttf", WANTED, family="Younger").missing == NEW
+
+
+@pytest.mark.parametrize(("codec", "encoding"), [("gbk", 3), ("big5", 4), ("shift_jis", 2)])
+def test_a_font_with_only_a_legacy_map_is_read_and_extended(codec, encoding, tmp_path):
+    font, table = build("glyf").font, CmapSubtable.newSubtable(2)
+    table.platformID, table.platEncID, table.language = 3, encoding, 0
+    table.cmap = {int.from_bytes(char.encode(codec)): font.getBestCmap()[ord(char)] for char in OLD}
+    font["cmap"].tables = [table]
+    font.save(tmp_path / "old.ttf")
+    job = Extension(tmp_path / "old.ttf", WANTED, family="Younger")
+    job.save(GLYPHS, tmp_path / "new.ttf")
+    assert job.missing == BLANK + NEW and all(map(Face(tmp_path / "new.ttf").has, WANTED))

@@ -11,7 +11,6 @@ from vqfont.errors import InputError
 from vqfont.fonts import CONTENT_FRAME, Face, content_face, fit_frame, load_references
 from vqfont.fonts.face import built_in_face
 from vqfont.fonts.pictures import ruling
-from vqfont.fonts.pictures.ink import find_ink
 from vqfont.fonts.pictures.naming import character_named, name_characters
 
 CHARS = "".join(sorted("沐拓伐芯吐肋四天"))
@@ -71,6 +70,22 @@ def with_dust(glyph):
     return dusty
 
 
+def with_speck_and_neighbour(glyph):
+    marked = ImageOps.expand(glyph, 30, 255).resize((376, 376), Image.Resampling.BICUBIC)
+    ImageDraw.Draw(marked).ellipse((8, 8, 13, 13), 0)
+    ImageDraw.Draw(marked).ellipse((362, 290, 400, 306), 0)
+    return marked
+
+
+def keyed(convert, colour):
+    def with_key(glyph):
+        picture = convert(glyph)
+        picture.info["transparency"] = colour
+        return picture
+
+    return with_key
+
+
 def ruled(colour, lines, pen="black"):
     """On paper with `lines`, which are in shares of the picture's side."""
 
@@ -117,6 +132,10 @@ FORMS = {
     "small.png": lambda g: g.resize((64, 64), Image.Resampling.LANCZOS),
     "wide-margins.png": lambda g: ImageOps.expand(g, (200, 30, 90, 100), 255),
     "dust.png": with_dust,
+    "speck-and-neighbour.png": with_speck_and_neighbour,
+    "white-keyed-out.png": keyed(lambda glyph: glyph.convert("P"), 255),
+    "white-keyed-out-in-colour.png": keyed(coloured("navy", "white"), (255, 255, 255)),
+    "black-keyed-out.png": keyed(ImageOps.invert, 0),
 }
 
 
@@ -159,7 +178,7 @@ def test_tight_crops_are_laid_over_the_content_font(polarity):
 
 
 @pytest.mark.parametrize("polarity", [lambda g: g, ImageOps.invert], ids=["dark", "light"])
-def test_a_crop_that_looks_like_its_negative_is_read_as_the_others_are(polarity):
+def test_a_crop_that_looks_like_its_negative_is_read_rightly_alone_and_among_others(polarity):
     heavy = {
         char: tight(glyph.filter(ImageFilter.MinFilter(23)))
         for char, glyph in pictures(content_face(), "国回圖因永人大", 256).items()
@@ -167,7 +186,7 @@ def test_a_crop_that_looks_like_its_negative_is_read_as_the_others_are(polarity)
     crops = {char: polarity(crop) for char, crop in heavy.items()}
     wanted = load_references({char: ImageOps.expand(crop, 30, 255) for char, crop in heavy.items()})
     alone = [load_references({char: crops[char]}).draw(char)[0] for char in wanted.chars]
-    assert overlap(np.array(alone), wanted.draw(wanted.chars)).min() < 0.5
+    assert overlap(np.array(alone), wanted.draw(wanted.chars)).min() > 0.7
     assert overlap(load_references(crops).draw(wanted.chars), wanted.draw(wanted.chars)).min() > 0.75
 
 
@@ -177,11 +196,10 @@ def test_negatives_with_margins_stay_negatives_beside_tight_crops():
     crops = {char: tight(glyphs[char]) for char in "永人大"}
     negatives = {
         "天": ImageOps.invert(glyphs["天"]),
-        "口": ImageOps.invert(glyphs["回"].filter(ImageFilter.MinFilter(23))),
+        "回": ImageOps.invert(glyphs["回"].filter(ImageFilter.MinFilter(23))),
     }
-    assert -0.8 < find_ink(negatives["口"], "口", face.outline("口")).evidence < 0  # it leaves some doubt
     mixed, alone = (
-        tight(load_references(given).image("口")).resize((64, 64)) for given in (crops | negatives, negatives)
+        tight(load_references(given).image("回")).resize((64, 64)) for given in (crops | negatives, negatives)
     )
     assert np.abs(np.subtract(mixed, alone, dtype=float)).mean() < 20
 
@@ -197,8 +215,41 @@ def test_thin_outer_strokes_are_not_taken_for_lines(size, monkeypatch):
     glyphs = pictures(built_in_face(serif=True), "二三工王亘旦画国曰匡丰", size)
     crops = {char: coloured("#228", "#eed")(tight(glyph)) for char, glyph in glyphs.items()}
     read = load_references(crops)
-    monkeypatch.setattr(ruling, "leaves_lines", lambda *_: False)
+    monkeypatch.setattr(ruling, "leaves_lines", lambda *_, **__: False)
     assert np.array_equal(read.draw(read.chars), load_references(crops).draw(read.chars))
+
+
+def test_a_grid_is_removed_where_the_writing_comes_near_its_frame():
+    glyph = pictures(content_face(), "人", 256)["人"].resize((200, 200))
+    near = ImageOps.expand(glyph, (4, 52, 52, 4), 255)
+    paper = Image.new("RGB", near.size, "white")
+    for line in frame(0.03) + CROSS:
+        ImageDraw.Draw(paper).line([255 * place for place in line], "#e15a5a", 3)
+    read, clean = (
+        load_references({"人": one}).draw("人") for one in (ImageChops.darker(paper, near.convert("RGB")), near)
+    )
+    assert overlap(read, clean) > 0.9
+
+
+def test_dark_lines_never_pass_as_ink(clean):
+    for lines in frame(0.03), NOTEBOOK, frame(0.03) + CROSS:
+        for char, glyph in clean.items():
+            with pytest.raises(InputError):
+                load_references({char: ruled("black", lines)(glyph)})
+
+
+def test_a_phones_heic_is_read():
+    read = load_references(STORED.parent / "U+6C38.heic")
+    assert overlap(read.draw("永"), content_face().draw("永", CONTENT_FRAME)) > 0.95
+
+
+def test_running_out_of_memory_is_not_blamed_on_the_file(clean, monkeypatch):
+    def exhausted(*_):
+        raise MemoryError
+
+    monkeypatch.setattr(ImageOps, "exif_transpose", exhausted)
+    with pytest.raises(MemoryError):
+        load_references(clean)
 
 
 def test_pictures_zoomed_each_its_own_way_are_brought_to_one_size():
@@ -220,7 +271,21 @@ def test_letters_stand_on_the_baseline_and_take_their_own_width():
 
 @pytest.mark.parametrize(
     "name",
-    ["永", "U+6C38", "u6c38", "uni6C38", "0x6c38", "6C38", "27704", "#U6c38", "001_永", "永-2", "楷体_永", "12_6c38"],
+    [
+        "永",
+        "U+6C38",
+        "u6c38",
+        "uni6C38",
+        "0x6c38",
+        "6C38",
+        "27704",
+        "#U6c38",
+        "001_永",
+        "永-2",
+        "楷体_永",
+        "楷体+永",
+        "12_6c38",
+    ],
 )
 def test_ways_to_name_a_character(name):
     assert character_named(name) == "永"
@@ -239,13 +304,14 @@ def test_names_in_a_folder():
 
 
 def test_litter_is_ignored_and_stray_pictures_are_reported(clean, tmp_path):
-    for name in ("沐.png", "沐 (1).png", "cover.png", "font.proof.png"):
+    for name in ("沐.png", "沐 (1).png", "cover.png", "font.proof.png", "沐.proof (2).png"):
         clean["沐"].save(tmp_path / name)
     for name in (".DS_Store", "Thumbs.db", "._沐.png", "notes.txt", "沐.svg"):
         (tmp_path / name).write_bytes(b"\0\5\26\7")
     read = load_references(tmp_path)
     assert read.supplied == "沐"
-    assert [Path(line.split(" was skipped")[0]).name for line in read.skipped] == ["cover.png", "沐 (1).png"]
+    assert [Path(line.split(" was skipped")[0]).name for line in read.skipped] == ["cover.png", "沐.png"]
+    assert "沐 (1).png won" in read.skipped[1]
 
 
 @pytest.mark.parametrize(
@@ -261,7 +327,7 @@ def test_litter_is_ignored_and_stray_pictures_are_reported(clean, tmp_path):
         (lambda path: Image.new("RGBA", (99, 99)).save(path), "blank"),
         (lambda path: photo(lambda y, x: 0.4 + 0.4 * x)(Image.new("L", (9, 9), 255)).save(path), "blank"),
         (lambda path: Image.new("1", (11_000, 11_000)).save(path), "megapixels"),
-        (lambda path: path.with_suffix(".heic").write_bytes(b"x"), "PNG or JPEG"),
+        (lambda path: path.with_suffix(".dng").write_bytes(b"x"), "PNG or JPEG"),
         (lambda path: None, "no pictures"),
     ],
 )

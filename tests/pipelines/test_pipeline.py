@@ -202,7 +202,13 @@ def test_hub_ids_are_fetched_and_pushed_but_mistyped_folders_are_not(saved, monk
             calls.append(private)
             return SimpleNamespace(repo_id=repo_id)
 
-        def file_exists(self, *_):
+        def model_info(self, repo_id):
+            return SimpleNamespace(private=repo_id != "owner/public")
+
+        def create_branch(self, _, branch, exist_ok):
+            calls.append(branch)
+
+        def file_exists(self, *_, revision):
             return False
 
         def upload_folder(self, folder_path, **_):
@@ -210,8 +216,10 @@ def test_hub_ids_are_fetched_and_pushed_but_mistyped_folders_are_not(saved, monk
             return SimpleNamespace(commit_url="commit")
 
     monkeypatch.setattr(huggingface_hub, "HfApi", Api)
-    assert pipe.push_to_hub("owner/name") == "commit"
-    assert calls[1:] == [True, ["README.md", "config.json", "model.safetensors"]]
+    assert pipe.push_to_hub("owner/name", revision="trial") == "commit"
+    with pytest.raises(ModelError, match="owner/public exists and is public"):
+        pipe.push_to_hub("owner/public")
+    assert calls[1:] == [True, "trial", ["README.md", "config.json", "model.safetensors"], True]
 
 
 def test_upsampling_is_nearest_doubling_and_a_convolution():

@@ -1,9 +1,14 @@
 import threading
+import time
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
 
+from tests.paths import SAMPLE
+from vqfont import VQFontPipeline
+from vqfont.pipelines import build_generator
 from vqfont.pipelines.cpu.workers import batch_size_for, map_in_parallel
 
 CPU = torch.device("cpu")
@@ -46,3 +51,25 @@ def test_an_error_reaches_the_reader_and_stops_the_work(threads):
 @pytest.mark.parametrize("threads", [2], indirect=True)
 def test_a_small_job_is_shared_out_evenly(threads):
     assert [batch_size_for(count, CPU) for count in (0, 1, 10, 33, 6763)] == [1, 1, 5, 9, 16]
+
+
+@pytest.mark.parametrize("threads", [2], indirect=True)
+def test_a_part_with_state_is_called_by_one_worker_at_a_time_and_no_worker_touches_the_warning_filters(
+    threads, monkeypatch
+):
+    class Remembering(torch.nn.Conv2d):
+        def forward(self, pictures):
+            self.last = pictures
+            time.sleep(0.02)
+            raced.append(self.last is not pictures)
+            return super().forward(self.last)
+
+    def enter(self):
+        callers.add(threading.current_thread().name)
+        return plain_enter(self)
+
+    raced, callers, plain_enter = [], set(), warnings.catch_warnings.__enter__
+    monkeypatch.setattr(warnings.catch_warnings, "__enter__", enter)
+    VQFontPipeline(build_generator("tiny", content_encoder=Remembering(1, 32, 8, 8)))("永和九年", SAMPLE, batch_size=1)
+    assert len(raced) > 4 and not any(raced)
+    assert not [name for name in callers if name.startswith("vqfont-paint")]

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from fontTools.ttLib import TTFont
 from safetensors.torch import load_file
 
 from tests.paths import SAMPLE
@@ -210,3 +211,30 @@ def test_a_wrong_setting_is_named(tmp_path, text, cause):
     (tmp_path / "settings.toml").write_text(text)
     with pytest.raises(InputError, match=cause):
         make_recipe(tmp_path / "settings.toml")
+
+
+def test_a_run_does_not_resume_on_edited_fonts_or_from_another_start(tmp_path):
+    (fonts := tmp_path / "fonts").mkdir()
+    font, recipe = TTFont(SAMPLE), tiny(steps=2, glyphs_per_face=8)
+    font.save(fonts / "a.ttf")
+    for out in "run", "other":
+        train(fonts, tmp_path / out, replace(recipe, seed=len(out)))
+    tokenizer = (tmp_path / "run" / "tokenizer" / "model.safetensors").read_bytes()
+    with pytest.raises(TrainingError, match="other init"):
+        train(fonts, tmp_path / "run", replace(recipe, seed=3), init=tmp_path / "other")
+    assert train(fonts, tmp_path / "run", replace(recipe, seed=3, steps=6))
+    assert (tmp_path / "run" / "tokenizer" / "model.safetensors").read_bytes() == tokenizer
+
+    for name in font.getGlyphOrder()[1:]:
+        font["glyf"][name].coordinates.scale((0.8, 1))
+    font.save(fonts / "a.ttf")
+    with pytest.raises(TrainingError, match="other glyphs"):
+        train(fonts, tmp_path / "run", replace(recipe, seed=3, steps=8))
+
+
+@pytest.mark.parametrize("text", ['{"flour": 500}', "[1]", "Pancakes"])
+def test_someone_elses_recipe_is_left_alone(pack, text, tmp_path):
+    (tmp_path / "recipe.json").write_text(text)
+    with pytest.raises(TrainingError, match="not from a run"):
+        train(pack, tmp_path, tiny())
+    assert (tmp_path / "recipe.json").read_text() == text

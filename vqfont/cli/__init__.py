@@ -29,3 +29,5 @@ def main() -> None:
         app()
     except VQFontError as error:
         sys.exit(f"vqfont: {' '.join(str(error).splitlines())}")
+    except MemoryError:
+        sys.exit("vqfont: The computer ran out of memory. Close other programs, or give fewer or smaller files.")

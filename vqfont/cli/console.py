@@ -12,7 +12,9 @@ if TYPE_CHECKING:
 
 
 def proof_path(output: Path) -> Path:
-    return output.resolve().with_suffix(".proof.png")
+    """a.ttf has a.proof.png. Any other output keeps its whole name, so that no two share a proof."""
+    output = output.resolve()
+    return output.with_name(f"{output.name.removesuffix('.ttf')}.proof.png")
 
 
 def report(glyphs: "Glyphs", output: Path, *notes: object) -> None:

@@ -47,7 +47,7 @@ def generate(
 
     chars = select_characters(text, chars_file, charset or (), encoding)
     content = _content(content_font, content_face, forms, charset)
-    inputs = [*references, *filter(None, (chars_file, content_font))]
+    inputs = [*references, *filter(None, (*(chars_file or ()), content_font))]
     plan_output(output, inputs, family, format)
     sources: list[Source] = [*references]
     if face is not None or instance is not None:
@@ -102,7 +102,7 @@ def extend(
     job = Extension(font, chars, family=family, face=face, instance=instance, companion=companion)
     job.check_output(output)
     for path in output, proof_path(output):
-        check_output(path, filter(None, (font, chars_file, content_font)))
+        check_output(path, filter(None, (font, *(chars_file or ()), content_font)))
     loaded = load_references(job.face, content)
 
     glyphs = paint(job.missing, loaded, model, device, Tuning(tune, tune_seconds, save_model))
@@ -112,8 +112,10 @@ def extend(
 def sheet(
     output: Annotated[Path, Option("--output", "-o", help="The PDF to write.")] = Path("sheet.pdf"),
     count: Annotated[int | None, Option("--count", "-n", help="Choose this many, 48 to a page. [default: 48]")] = None,
-    text: Annotated[str | None, Option("--chars", help="Characters to write, or with --count to choose from.")] = None,
-    chars_file: Annotated[Path | None, Option(help="The same, from a text file.")] = None,
+    text: Annotated[
+        list[str] | None, Option("--chars", help="Characters to write, or with --count to choose from.")
+    ] = None,
+    chars_file: Annotated[list[Path] | None, Option(help="The same, from a text file.")] = None,
     charset: Annotated[list[str] | None, Option(help="The set to choose from. [default: common]")] = None,
     encoding: options.Encoding = None,
     latin: Annotated[bool, Option("--latin", help="Add pages for Latin letters, digits and punctuation.")] = False,
@@ -124,7 +126,7 @@ def sheet(
     from vqfont.fonts.files import check_output
     from vqfont.handwriting import DEFAULT_COUNT, write_sheet
 
-    check_output(output, filter(None, [chars_file]))
+    check_output(output, chars_file or ())
     chars = select_characters(text, chars_file, charset or (), encoding) if text or chars_file or charset else None
     if charset and count is None:
         count = DEFAULT_COUNT

@@ -6,8 +6,8 @@ from typing import Annotated
 from typer import Option
 
 Output = Annotated[Path, Option("--output", "-o", help="The font to write: .ttf, .otf, .woff2, .woff or .ufo.")]
-Text = Annotated[str | None, Option("--chars", help="Characters to make, as text.")]
-CharsFile = Annotated[Path | None, Option(help="A text file with characters to make.")]
+Text = Annotated[list[str] | None, Option("--chars", help="Characters to make, as text. May be repeated.")]
+CharsFile = Annotated[list[Path] | None, Option(help="A text file with characters to make. May be repeated.")]
 Charset = Annotated[list[str] | None, Option(help="common (3,500), gb2312, gbk, big5 or jisx0208. May be repeated.")]
 Encoding = Annotated[str | None, Option(help="The encoding of --chars-file if it isn't Unicode, such as gbk or big5.")]
 Model = Annotated[str, Option(help="base, a model folder or a hub id.")]

@@ -20,9 +20,16 @@ BASICS = "".join(map(chr, range(0x20, 0x7F))) + "\xa0\u3000，。、；：？！
 _HANZI = re.compile("[\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]")
 _CODECS = {"gb2312": "gb2312", "gbk": "gbk", "big5": "cp950", "jisx0208": "shift_jis"}
 _ALIASES = {"3500": "common", "common3500": "common", "jis": "jisx0208"}
-_PREFIXED = r"(?:u\+|uni|\\u|0x|&#x)0*([0-9a-f]{2,5})(?![0-9a-f])"
-_CODE_RANGE = re.compile(rf"{_PREFIXED}(?:(?:-|\.\.)(?:u\+|uni|0x)?([0-9a-f]{{4,5}})\b)?", re.IGNORECASE)
-_BARE_RANGE = re.compile(r"\b([0-9a-f]{4,5})(?:(?:-|\.\.)([0-9a-f]{4,5}))?\b", re.IGNORECASE)
+_DASH = r"(?:[-‐‑‒–—−~～]|\.\.)"
+_PREFIX = r"(?:(?<![0-9a-z])(?:u\+|uni|0x)|&#x|\\[ux]\{)"
+_ESCAPE = re.compile(
+    r"\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}|\\u[0-9a-fA-F]{4}|\\U000[0-9a-fA-F]{5}"
+)
+_CODE_RANGE = re.compile(
+    rf"{_PREFIX}0*([0-9a-f]{{2,5}})(?![0-9a-f])[;}}]?(?:(?:{_DASH}|\s*{_DASH}\s*(?={_PREFIX})){_PREFIX}?([0-9a-f]{{4,5}})\b)?",
+    re.IGNORECASE,
+)
+_BARE_RANGE = re.compile(rf"\b([0-9a-f]{{4,5}})(?:{_DASH}([0-9a-f]{{4,5}}))?\b", re.IGNORECASE)
 
 
 def is_hanzi(char: str) -> bool:
@@ -32,8 +39,7 @@ def is_hanzi(char: str) -> bool:
 
 def charset_name(name: str) -> str:
     """Which of CHARSETS `name` means, however it is spelt."""
-    key = re.sub(r"[\s_-]", "", name.lower())
-    if (key := _ALIASES.get(key, key)) not in CHARSETS:
+    if (key := _ALIASES.get(_plain_name(name), _plain_name(name))) not in CHARSETS:
         raise InputError(f"There is no character set {name!r}. Choose from {', '.join(CHARSETS)}.")
     return key
 
@@ -84,8 +90,10 @@ def read_characters(path: str | PathLike, encoding: str | None = None) -> str:
             raise InputError(f"The range {match[0]} in {path} runs backwards or past {MAX_CHARS:,} characters. Fix it.")
         return "".join(map(chr, range(first, last + 1)))
 
-    text = _CODE_RANGE.sub(expand, text)
-    if text.isascii() and re.search(r"\b(?=\d*[a-f])(?=[a-f]*\d)[0-9a-f]{4,5}\b", text, re.IGNORECASE):
+    text = _CODE_RANGE.sub(expand, _ESCAPE.sub(_as_code, text))
+    if re.sub(_DASH, "", text).isascii() and re.search(
+        r"\b(?=\d*[a-f])(?=[a-f]*\d)[0-9a-f]{4,5}\b", text, re.IGNORECASE
+    ):
         text = _BARE_RANGE.sub(expand, text)  # beside other characters, or in digits alone, these may be counts
     # Text copied from a PDF often has Kangxi radicals for the hanzi that they look like.
     text = re.sub("[\u2f00-\u2fd5]", lambda radical: unicodedata.normalize("NFKC", radical[0]) + radical[0], text)
@@ -95,16 +103,34 @@ def read_characters(path: str | PathLike, encoding: str | None = None) -> str:
 
 
 def select_characters(
-    text: str | None = None,
-    chars_file: str | PathLike | None = None,
+    text: str | Iterable[str] | None = None,
+    chars_file: str | PathLike | Iterable[str | PathLike] | None = None,
     charsets: Iterable[str] = (),
     encoding: str | None = None,
 ) -> str:
-    """The union of some text, a list file and named sets."""
-    listed = read_characters(chars_file, encoding) if chars_file is not None else ""
-    if not (chars := distinct((text or "") + listed + "".join(map(charset, charsets)))):
+    """The union of some text, list files and named sets."""
+    texts = [text] if isinstance(text, str) else list(text or ())
+    if names := [one for one in texts if _plain_name(one) in {*CHARSETS, *_ALIASES} - {"3500", "common"}]:
+        raise InputError(
+            f"{names[0]!r} is a character set, and as text it is a few letters. Give --charset {names[0]}."
+        )
+    files = [chars_file] if isinstance(chars_file, str | PathLike) else chars_file or ()
+    listed = "".join(read_characters(file, encoding) for file in files)
+    if not (chars := distinct("".join(texts) + listed + "".join(map(charset, charsets)))):
         raise InputError("No characters were asked for. Give --chars TEXT, --chars-file FILE or --charset gb2312.")
     return chars
+
+
+def _plain_name(name: str) -> str:
+    return re.sub(r"[\s_-]", "", name.lower())
+
+
+def _as_code(escape: re.Match) -> str:
+    """An escape of JSON or Python has a fixed length, so what follows is no part of it. This spelling says as much."""
+    digits = re.sub(r"\\[uU]", "", escape[0])
+    paired = len(digits) == 8 and digits[0] in "dD"
+    code = ord(bytes.fromhex(digits).decode("utf-16-be")) if paired else int(digits, 16)
+    return f"&#x{code:04x};"
 
 
 def _is_visible(char: str) -> bool:

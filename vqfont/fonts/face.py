@@ -16,6 +16,7 @@ from freetype import raw
 from vqfont.errors import InputError
 from vqfont.fonts.characters import is_hanzi
 from vqfont.fonts.files import read_bytes
+from vqfont.fonts.legacy import CODECS, with_unicode_map
 from vqfont.fonts.outline import SIZE, UNITS, Box, Frame, Outline, render
 
 CONTENT_FRAME = Frame(112.0, 0.5, 0.38)
@@ -38,7 +39,7 @@ class Face:
         location: axis values of a variable font, such as ``{"wght": 700}``. Other axes keep their defaults.
 
     Attributes:
-        data: the file's bytes, with any WOFF compression undone.
+        data: the file's bytes, with any WOFF compression undone, and a Unicode map if it had only a legacy one.
     """
 
     def __init__(self, path: str | PathLike, index: int = 0, *, location: Mapping[str, float] | None = None) -> None:
@@ -48,6 +49,10 @@ class Face:
         self._boxes: dict[str, Box | None] = {}
         if not self._face.is_scalable:
             raise InputError(f"{self.path} holds only bitmaps. Use a font with outlines, or a folder of pictures.")
+        if any(charmap.platform_id == 3 and charmap.encoding_id in CODECS for charmap in self._face.charmaps):
+            self.data = with_unicode_map(self.data, index)
+            with _LIBRARY_LOCK:
+                self._face = freetype.Face(io.BytesIO(self.data), index if self.data[:4] == b"ttcf" else 0)
         if raw.FT_Select_Charmap(self._face._FT_Face, freetype.FT_ENCODING_UNICODE):
             raise InputError(f"{self.path} has no Unicode character map. Save it as Unicode from a font editor.")
         if self.location:
@@ -261,7 +266,7 @@ def _open(path: Path, index: int) -> tuple[bytes, freetype.Face]:
             if not 0 <= index < face.num_faces:
                 raise InputError(f"{path} has no face {index}. Choose one from 0 to {face.num_faces - 1}.")
             return data, freetype.Face(io.BytesIO(data), index) if index else face
-    except InputError:
+    except (InputError, MemoryError):
         raise
     except Exception:  # FreeType, fontTools and brotli each report a broken file in their own way
         raise InputError(

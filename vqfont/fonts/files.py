@@ -1,14 +1,17 @@
 """Reading within a limit, and writing that never leaves half a file or touches an input."""
 
+import errno
 import os
+import secrets
 import shutil
-import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 
 from vqfont.errors import InputError
+
+EXPORT_NOTICE = "NOTICE.txt"  # in every folder of glyphs that vqfont writes
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
@@ -32,6 +35,8 @@ def check_output(path: str | PathLike, inputs: Iterable[str | PathLike] = (), *,
     """
     path = Path(path)
     try:
+        if path.resolve() == path.resolve().parent:
+            raise InputError(f"{path} is the top of a disk. Choose a place in a folder.")
         if path.exists():
             if any(Path(source).exists() and path.samefile(source) for source in inputs):
                 raise InputError(f"{path} is an input, and inputs are never overwritten. Choose another output.")
@@ -41,7 +46,9 @@ def check_output(path: str | PathLike, inputs: Iterable[str | PathLike] = (), *,
                 raise InputError(f"{path} is a folder or device. Name a file to write.")
             if not os.access(path, os.W_OK):
                 raise InputError(f"{path} is read-only. Choose another output.")
-        tempfile.TemporaryFile(dir=next(parent for parent in path.resolve().parents if parent.exists())).close()
+        # On Windows, `tempfile` takes a refusal for a name in use, and tries another 2,000 million.
+        probe = _scratch_in(next(parent for parent in path.resolve().parents if parent.exists()))
+        probe.rmdir()
     except OSError as error:
         raise _unwritable(path, error) from None
 
@@ -52,20 +59,31 @@ def atomic(path: str | PathLike) -> Iterator[Path]:
     target, scratch = Path(path).resolve(), None
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        scratch = Path(tempfile.mkdtemp(prefix=".vqfont-", dir=target.parent))
+        scratch = _scratch_in(target.parent)
         written = scratch / target.name
         yield written
         if written.is_file():
             with written.open("rb+") as file:
                 os.fsync(file.fileno())
-        elif target.is_dir():
-            target.rmdir()
-        written.replace(target)
+        if target.exists():
+            shutil.copymode(target, written)
+        if target.is_dir() and written.is_dir():  # it may be the working folder, which must stay what it is
+            if any(target.iterdir()):
+                raise OSError(errno.ENOTEMPTY, os.strerror(errno.ENOTEMPTY))
+            for entry in written.iterdir():
+                entry.rename(target / entry.name)
+        else:
+            written.replace(target)
     except OSError as error:
         raise _unwritable(path, error) from None
     finally:
         if scratch:
             shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _scratch_in(folder: Path) -> Path:
+    (scratch := folder / f".vqfont-{secrets.token_hex(8)}").mkdir(0o700)
+    return scratch
 
 
 def _unwritable(path: str | PathLike, error: OSError) -> InputError:

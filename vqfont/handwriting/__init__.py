@@ -8,7 +8,7 @@ from vqfont.fonts.characters import charset, distinct, is_hanzi
 from vqfont.fonts.face import built_in_face
 from vqfont.fonts.files import atomic, check_output
 from vqfont.fonts.sheets.geometry import CELLS
-from vqfont.fonts.sheets.printing import MAX_CHARS, sheet_pdf
+from vqfont.fonts.sheets.printing import MAX_CHARS, is_blank_sheet, sheet_pdf
 
 DEFAULT_COUNT = CELLS
 
@@ -27,6 +27,8 @@ def write_sheet(
     if Path(path).suffix.lower() != ".pdf":
         raise InputError(f"A sheet is a PDF, so {path} won't do. End it in .pdf.")
     check_output(path)
+    if Path(path).exists() and not is_blank_sheet(Path(path)):
+        raise InputError(f"{path} exists, and is not a blank sheet: it may be a filled-in one. Choose another output.")
     if chars is None:
         chars, count = charset("common"), DEFAULT_COUNT if count is None else count
     chars = distinct(chars)

@@ -58,5 +58,9 @@ def upload(folder: Path, repo_id: str, *, private: bool, revision: str | None) -
 
     api = HfApi()
     repo_id = api.create_repo(repo_id, private=private, exist_ok=True).repo_id
-    keep = ["README.md"] if api.file_exists(repo_id, "README.md") else []
+    if private and not api.model_info(repo_id).private:  # creating leaves an existing repository as it is
+        raise ModelError(f"{repo_id} exists and is public. Make it private, name another, or give private=False.")
+    if revision and not revision.startswith("refs/"):
+        api.create_branch(repo_id, branch=revision, exist_ok=True)
+    keep = ["README.md"] if api.file_exists(repo_id, "README.md", revision=revision) else []
     return api.upload_folder(folder_path=folder, repo_id=repo_id, revision=revision, ignore_patterns=keep).commit_url

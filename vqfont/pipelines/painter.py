@@ -10,7 +10,7 @@ from vqfont.devices import autocast
 from vqfont.fonts import Face, References, content_face
 from vqfont.pipelines.check import FAULTS, StrokeCheck
 from vqfont.pipelines.cpu.int8 import in_int8
-from vqfont.pipelines.cpu.workers import batch_size_for, map_in_parallel
+from vqfont.pipelines.cpu.workers import batch_size_for, map_in_parallel, turns_for
 from vqfont.pipelines.generator import EncodedReferences, FontGenerator
 from vqfont.pipelines.presets import TOKEN_GRID
 from vqfont.structure import choose_references, most_useful, region_maps
@@ -40,7 +40,7 @@ class Painter:
         dtype: torch.dtype,
         batch_size: int | None = None,
     ) -> None:
-        self.references = references
+        self.references, self._turn = references, turns_for(generator)
         self.device, self.dtype, self.batch_size = next(generator.parameters()).device, dtype, batch_size
         with autocast(self.device, dtype):
             self.generator = in_int8(generator, self._rehearse) if dtype == torch.int8 else generator
@@ -72,7 +72,7 @@ class Painter:
             self.encoded.style(picks, self.style),
             content.new_full((len(chars),), 1 if strictly else self._trust),
         )
-        with autocast(self.device, self.dtype):
+        with self._turn, autocast(self.device, self.dtype):
             made = self.generator(content, regions, self.encoded, picks, style, trust)
         inks, guides = ((255 * batch[:, 0]).round().byte().cpu().numpy() for batch in (made.ink, made.guide))
         return inks, guides
@@ -95,7 +95,7 @@ class Painter:
     @torch.inference_mode()
     def _encode(self, chars: str, generator: FontGenerator | None = None) -> EncodedReferences:
         generator, styled = generator or self.generator, as_tensor(self.references.draw(chars), self.device)
-        with autocast(self.device, self.dtype):
+        with self._turn, autocast(self.device, self.dtype):
             return generator.thin(generator.encode(styled, *self._content(chars, self.references.origin)), styled)
 
     def _rehearse(self, generator: FontGenerator) -> None:

@@ -2,6 +2,7 @@
 
 import json
 from contextlib import ExitStack
+from os import PathLike
 from pathlib import Path
 
 import torch
@@ -17,14 +18,14 @@ FORMAT_VERSION = 1
 CONFIG, WEIGHTS = "config.json", "model.safetensors"
 
 
-def save_model(model: nn.Module, folder: Path, *, dtype: torch.dtype | None = None) -> None:
+def save_model(model: nn.Module, folder: str | PathLike, *, dtype: torch.dtype | None = None) -> None:
     """Save a model made of registered parts. `dtype` rounds its weights, to make the file smaller."""
     config = {"format_version": FORMAT_VERSION, "model": describe(model)}
     weights = {
         name: tensor.to("cpu", dtype if tensor.is_floating_point() else None, copy=True).contiguous()
         for name, tensor in model.state_dict().items()
     }
-    write_files(folder, {WEIGHTS: save(weights), CONFIG: (json.dumps(config, indent=1) + "\n").encode()})
+    write_files(Path(folder), {WEIGHTS: save(weights), CONFIG: (json.dumps(config, indent=1) + "\n").encode()})
 
 
 def write_files(folder: Path, files: dict[str, bytes]) -> None:
@@ -34,8 +35,9 @@ def write_files(folder: Path, files: dict[str, bytes]) -> None:
             writing.enter_context(atomic(folder / name)).write_bytes(data)
 
 
-def load_model(folder: Path) -> nn.Module:
+def load_model(folder: str | PathLike) -> nn.Module:
     """Load what `save_model` wrote, in float32 and eval mode. Every weight must be there, and no other."""
+    folder = Path(folder)
     try:
         config = json.loads((folder / CONFIG).read_text(encoding="utf-8-sig"))
         if config["format_version"] > FORMAT_VERSION:

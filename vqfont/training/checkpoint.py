@@ -7,7 +7,7 @@ from pathlib import Path
 
 import torch
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import load_file, save
+from safetensors.torch import load, save
 from torch import nn
 from torch.optim import Optimizer
 
@@ -38,7 +38,7 @@ def load_checkpoint(path: Path, model: nn.Module, optimizers: Sequence[Optimizer
     try:
         with safe_open(path, "pt") as file:
             metadata = file.metadata()
-        tensors = load_file(path)
+        tensors = load(path.read_bytes())  # not mapped, or Windows would refuse to replace the file
     except SafetensorError as error:
         raise TrainingError(f"{path} is damaged. Delete it to start that stage again.") from error
     if int(metadata["format_version"]) > FORMAT_VERSION:

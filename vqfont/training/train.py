@@ -1,13 +1,16 @@
 """From font files to a trained model."""
 
+import hashlib
 import json
 import math
 import time
+from collections.abc import Iterable
 from dataclasses import asdict, fields, replace
 from os import PathLike
 from pathlib import Path
 
 import cv2
+import numpy as np
 import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs
 
@@ -55,11 +58,15 @@ def train(
     torch.manual_seed(recipe.seed)
     tokenizer, generator = _models(recipe, Path(init) if init else None)  # after the processes have met, to share codes
     with accelerator.main_process_first():
-        if fonts.is_file():
-            faces = read_pack(fonts)
-        else:
-            faces = read_pack(cached_pack(fonts, out, exclude=recipe.exclude, glyphs_per_face=recipe.glyphs_per_face))
-        _claim(out, asdict(recipe) | {"faces": [f"{f.family} {f.style}: {len(f.chars)}" for f in faces[1:]]})
+        if not fonts.is_file():
+            fonts = cached_pack(fonts, out, exclude=recipe.exclude, glyphs_per_face=recipe.glyphs_per_face)
+        faces = read_pack(fonts)
+        sources = {
+            "faces": [f"{face.family} {face.style}: {len(face.chars)}" for face in faces[1:]],
+            "glyphs": _digest(face.points for face in faces),
+            "init": _digest(tensor.numpy() for tensor in tokenizer.state_dict().values()) if init else None,
+        }
+        _claim(out, asdict(recipe) | sources)
     data = Episodes(faces, recipe, picks=generator.picks)
     accelerator.init_trackers("logs")
     torch.backends.cudnn.benchmark = recipe.compile
@@ -72,9 +79,12 @@ def train(
         return finished
 
     share = 0 if init else recipe.tokenizer_share
-    finished = not share or run(TokenizerStage(tokenizer, recipe), "tokenizer", recipe.tokenizer_lr, share)
-    if not share and accelerator.is_main_process:
-        save_model(tokenizer, out / "tokenizer")
+    if (out / "checkpoints" / "generator.safetensors").exists():  # it has learnt these codes, so they are final
+        tokenizer, finished = load_model(out / "tokenizer"), True  # type: ignore[assignment]
+    else:
+        finished = not share or run(TokenizerStage(tokenizer, recipe), "tokenizer", recipe.tokenizer_lr, share)
+        if not share and accelerator.is_main_process:
+            save_model(tokenizer, out / "tokenizer")
     if finished and share < 1:
         if not (init and Path(init, CONFIG).exists()):
             start_from(generator, tokenizer)
@@ -96,15 +106,28 @@ def _models(recipe: Recipe, init: Path | None) -> tuple[VQGANTokenizer, FontGene
     return tokenizer, generator  # type: ignore[return-value]
 
 
+def _digest(arrays: Iterable[np.ndarray]) -> str:
+    digest = hashlib.sha256()
+    for array in arrays:
+        digest.update(array.tobytes())
+    return digest.hexdigest()[:16]
+
+
 def _claim(out: Path, run: dict) -> None:
     """Record what is trained in `out`, and refuse to mix it with an earlier, different run or to replace a model."""
     record, run = out / "recipe.json", json.loads(json.dumps(run))
+    try:
+        earlier = json.loads(record.read_bytes()) if record.exists() else run
+        ours = {"preset", "faces"} <= earlier.keys()
+    except (ValueError, AttributeError):
+        ours = False
+    if not ours:
+        raise TrainingError(f"{record} is not from a run of vqfont, and would be replaced. Train into a new folder.")
     if (out / "checkpoints").exists() and record.exists():
-        earlier = json.loads(record.read_text(encoding="utf-8"))
         if changed := [name for name in earlier if name not in _FREE_ON_RESUME and run.get(name) != earlier[name]]:
             raise TrainingError(
                 f"{out} holds a run with other {', '.join(changed)}. Restore them, or use a new folder."
             )
-    elif (out / CONFIG).exists():
+    elif (out / CONFIG).exists() or ((out / "tokenizer").exists() and not record.exists()):
         raise TrainingError(f"{out} already holds a model. Train into a new folder, with --init to start from it.")
     write_files(out, {record.name: json.dumps(run, ensure_ascii=False, indent=1).encode()})

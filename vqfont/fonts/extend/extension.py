@@ -67,12 +67,13 @@ class Extension:
         self._wanted = distinct(chars)
         with self._parsing():
             self.face, self._instance = choose_face(self.path, face, instance)
-            self.missing = "".join(char for char in self._wanted if not self.face.has(char))
+            static = load_static(self.face)
+            coloured = tables.coloured(static)
+            self.missing = "".join(char for char in self._wanted if not self.face.has(char) and char not in coloured)
             if not self.missing:
                 raise InputError(
                     f"{self.path} already draws all {len(self._wanted):,} characters asked for. Ask for a larger set."
                 )
-            static = load_static(self.face)
             check_reserved(static, self.family, self.path)
             self.suffix = ".ttf" if "glyf" in static else ".otf"
             self._check_room(static)

@@ -41,6 +41,24 @@ def empty(font: TTFont) -> None:
     subsetter.subset(font)
 
 
+def coloured(font: TTFont) -> set[str]:
+    """The characters that have a colour glyph, whose plain outline may well be blank."""
+    names: set[str] = set()
+    if (colr := font.get("COLR")) is not None and colr.version == 0:
+        names.update(colr.ColorLayers)
+    elif colr is not None:
+        layered = getattr(colr.table.BaseGlyphRecordArray, "BaseGlyphRecord", ())
+        painted = getattr(colr.table.BaseGlyphList, "BaseGlyphPaintRecord", ())
+        names.update(record.BaseGlyph for record in (*layered, *painted))
+    for document in font["SVG "].docList if "SVG " in font else ():
+        names.update(font.getGlyphOrder()[document.startGlyphID : document.endGlyphID + 1])
+    for strike in font["sbix"].strikes.values() if "sbix" in font else ():
+        names.update(name for name, glyph in strike.glyphs.items() if glyph.graphicType)
+    for strike in font["CBDT"].strikeData if "CBDT" in font else ():
+        names.update(strike)
+    return {chr(code) for code, name in _unicode_map(font).items() if name in names} if names else set()
+
+
 def append(font: TTFont, face: Face, outlines: Mapping[str, Outline]) -> list[str]:
     """Add `outlines` to `font`, which holds the tables of `face`. Returns the tags of the tables that went stale."""
     stale = [tag for tag in STALE if tag in font]

@@ -28,7 +28,7 @@ class Glyphs(Typeface):
         if len(char) != 1 or not distinct(char):
             raise InputError(f"{char!r} is not one character. Replace one glyph at a time.")
         content = self.references.content
-        drawn = References(read_mapping({char: picture}, content), self.references.frames, content)  # type: ignore[dict-item]
+        drawn = References(read_mapping({char: picture}, content, trusted=True)[0], self.references.frames, content)  # type: ignore[dict-item]
         self.outlines[char] = drawn.outline(*drawn.glyphs)
         self.asked, self.own = distinct(self.asked + char), distinct(self.own + char)
         self.doubtful = self.doubtful.replace(char, "")

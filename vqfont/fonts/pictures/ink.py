@@ -9,11 +9,14 @@ from PIL import Image
 from vqfont.errors import InputError
 from vqfont.fonts.outline import Frame, Outline, rasterize
 from vqfont.fonts.pictures import ruling
+from vqfont.fonts.pictures.identity import likeness
+from vqfont.fonts.pictures.litter import without_litter
 from vqfont.fonts.pictures.paper import paper_behind
 
 _WORKING_SIDE = 1024
 _MIN_CONTRAST = 0.1
-_LEAST_GAIN = 0.15  # in likeness to the expected glyph, for lines that only their shape gives away
+_CHANCE = 0.35  # any marks may be this much like a glyph
+_LEAST_GAIN = 0.08  # in likeness to the expected glyph, for lines that only their shape gives away
 
 
 class Ink(NamedTuple):
@@ -36,27 +39,30 @@ def find_ink(picture: Image.Image, name: str, expected: Outline | None = None, *
         return Ink(np.full(grey.shape, 255, np.uint8), 0.0)  # 一, cropped so tightly that no paper is left
     expected = expected or Outline()
     model = rasterize([expected], Frame(64, expected.advance / 2, 0.38))[0]
-    wanted = _gist(model)
-    evidence = _dark_on_light(grey, wanted)
+    evidence = _dark_on_light(grey, model)
     dark = evidence > 0 if dark is None else dark
     ink = _darkness(grey if dark else 1 - grey)
     # A printed frame at the very edge makes dark writing look like a negative, but leaves most of the picture light.
     marks = ink if dark else _darkness(grey) if np.median(grey) > grey.mean() else np.zeros_like(ink)
 
-    def gain(guess: np.ndarray) -> float:
+    def gain(guess: np.ndarray, *, both_ends: bool = True) -> float:
         """How much more like the model than `ink` a guess at the writing is, if the other marks are lines."""
-        return (wanted * (_gist(guess) - _gist(ink))).sum() if ruling.leaves_lines(guess, marks) else -np.inf
+        lines = ruling.leaves_lines(guess, marks, both_ends=both_ends)
+        return likeness(guess, model) - likeness(ink, model) if lines else -np.inf
 
     if (rim := ruling.rim_of(marks)).any():
         simple = dark and not ruling.rim_of(model).any()  # 国 and 亘 have straight outer strokes of their own
-        if gain(writing := ruling.darker_than(rim, marks, picture)) > (-np.inf if simple else 0):
-            return Ink(writing, 1.0)
+        writing = ruling.darker_than(rim, marks, picture)
+        if gain(writing) > (-np.inf if simple else 0) or gain(writing, both_ends=False) > _LEAST_GAIN:
+            return Ink(without_litter(writing, model), 1.0)
         # Shape alone can show that there are lines, but not whether a stroke lies along one.
-        if simple and max(gain(ruling.apart_from(rim, ink)), gain(ruling.thicker_than(rim, ink))) > _LEAST_GAIN:
+        guesses = ruling.apart_from(rim, marks), ruling.thicker_than(rim, marks), ruling.less_long_lines(marks)
+        needed = -_LEAST_GAIN if ruling.runs_through(marks) else _LEAST_GAIN * (1 if simple else 2)
+        if max(map(gain, guesses)) > needed:
             return Ink(ink, evidence, ruled=True)
     if not ink.any():
         raise InputError(f"{name} is blank, or too faint to read. Redraw it or remove it.")
-    return Ink(ink, evidence)
+    return Ink(without_litter(ink, model), evidence)
 
 
 def _best_grey(picture: Image.Image) -> np.ndarray:
@@ -73,17 +79,8 @@ def _dark_on_light(grey: np.ndarray, model: np.ndarray) -> float:
     border = np.array([shades[0], shades[-1], shades[:, 0], shades[:, -1]])
     # The border is paper, though less surely so where strokes reach it. Dark ink is the more usual.
     evidence = 0.1 + (2 * np.median(border) - 1) * (0.9 - 0.6 * np.ptp(border))
-    return float(evidence + (model * (_gist(_darkness(small)) - _gist(_darkness(1 - small)))).sum())
-
-
-def _gist(ink: np.ndarray) -> np.ndarray:
-    """The rough shape inside the ink's box, scaled so that products of two are correlations."""
-    left, top, width, height = cv2.boundingRect((ink > 63).view(np.uint8))
-    if not width:
-        return np.zeros((12, 12))
-    gist = cv2.resize(ink[top : top + height, left : left + width], (12, 12), interpolation=cv2.INTER_AREA)
-    centred = gist - gist.mean()
-    return centred / (np.linalg.norm(centred) + 255)
+    dark, light = (max(likeness(_darkness(shade), model), _CHANCE) for shade in (small, 1 - small))
+    return float(evidence + 3 * (dark - light))
 
 
 def _darkness(grey: np.ndarray) -> np.ndarray:

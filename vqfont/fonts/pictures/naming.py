@@ -11,7 +11,7 @@ from vqfont.fonts.characters import distinct, is_hanzi
 
 _COPY = re.compile(r"([ _-]*([(（]\d+[)）]|copy( \d+)?|的?副本|拷贝|複本|複製|のコピー|コピー|@\dx))+$", re.IGNORECASE)
 _CODE = re.compile(r"(?:^|[\W_])(?:u[+_-]?|uni(?:code)?[_-]?|0x|#[ul])([0-9a-f]{4,8})(?![0-9a-z])", re.IGNORECASE)
-_SEPARATORS = re.compile(r"[\s_.-]+")
+_SEPARATORS = re.compile(r"[\W_]+")
 
 
 def name_characters(paths: Sequence[Path]) -> dict[Path, str]:

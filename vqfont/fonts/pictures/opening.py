@@ -1,8 +1,7 @@
 """Opening a picture of any format and size, and tracing the ink that was found in it."""
 
-import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from os import PathLike
 from pathlib import Path
 
@@ -10,7 +9,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageOps
 
-from vqfont.errors import InputError
+from vqfont.errors import InputError, quietly
 from vqfont.fonts.outline import SIZE, Frame, Outline
 from vqfont.fonts.trace.curves import MIN_AREA, trace
 
@@ -18,6 +17,11 @@ MAX_PIXELS = 120_000_000
 Picture = Image.Image | np.ndarray | str | PathLike
 
 _TRACED_SPAN = (100, 200)  # a glyph is traced at its own size, within these bounds in pixels
+
+with suppress(ModuleNotFoundError):  # it has no build for Python 3.15
+    import pi_heif
+
+    pi_heif.register_heif_opener()
 
 
 def open_picture(picture: Picture, name: str, page: int = 0) -> Image.Image:
@@ -42,9 +46,9 @@ def count_pages(path: Path) -> int:
 @contextmanager
 def _reading(name: str) -> Iterator[None]:
     try:
-        with warnings.catch_warnings(action="ignore"):  # Pillow warns of sizes and EXIF faults that are dealt with here
+        with quietly():  # Pillow warns of sizes and EXIF faults that are dealt with here
             yield
-    except InputError:
+    except (InputError, MemoryError):
         raise
     except Image.DecompressionBombError:
         raise _too_large(name) from None
@@ -94,13 +98,17 @@ def _plain(picture: Image.Image, name: str) -> Image.Image:
 
     picture = picture.convert("RGBA")
     sample = np.asarray(picture.resize((256, 256), Image.Resampling.NEAREST))
-    opaque = sample[sample[..., 3] > sample[..., 3].max() // 2, :3]
-    if len(opaque) in (0, 256 * 256):
-        return picture.convert("RGB") if len(opaque) else picture.getchannel("A")
-    paper = np.median(opaque, axis=0)
-    if (np.abs(opaque - paper).max(1) > 100).mean() < 0.02:  # all one colour: the transparency is the drawing
-        return ImageOps.invert(picture.getchannel("A"))
-    return Image.alpha_composite(Image.new("RGBA", picture.size, (*paper.astype(int), 255)), picture).convert("RGB")
+    solid = sample[..., 3] > sample[..., 3].max() // 2
+    if solid.all() or not solid.any():
+        return picture.convert("RGB") if solid.any() else picture.getchannel("A")
+    # Where white was made transparent, the edges of strokes keep its colour. Only the inside tells ink from paper.
+    margin = 2 * (1 + 256 // min(picture.size)) + 1
+    inside = cv2.erode(solid.view(np.uint8), np.ones((margin, margin), np.uint8)).view(bool)
+    colours = sample[inside if inside.any() else solid, :3]
+    behind = np.median(colours, axis=0)
+    if (np.abs(colours - behind).max(1) > 100).mean() < 0.02:  # all one colour, so that is not paper with ink on it
+        behind = np.full(3, 255 if behind.mean() < 170 else 0)
+    return Image.alpha_composite(Image.new("RGBA", picture.size, (*behind.astype(int), 255)), picture).convert("RGB")
 
 
 def _too_large(name: str) -> InputError:

@@ -38,6 +38,13 @@ def rim_of(ink: np.ndarray) -> np.ndarray:
     return np.logical_or.reduce(bands) if len(bands) >= 2 else np.zeros_like(marks)
 
 
+def runs_through(ink: np.ndarray) -> bool:
+    """Whether marks run off two opposite edges of a picture that has a margin at the other two."""
+    left, top, width, height = _box(ink > _MARK)
+    margins = np.array([(left, ink.shape[1] - left - width), (top, ink.shape[0] - top - height)])
+    return bool((margins.max(1) <= 1).any() and (margins.min(1) > _RIM * max(ink.shape)).any())
+
+
 def darker_than(rim: np.ndarray, ink: np.ndarray, picture: Image.Image) -> np.ndarray:
     """What is clearly darker than the rim, in that colour channel of the picture which shows it best."""
     shades = (_shade(np.asarray(channel)) for channel in picture.split())
@@ -62,11 +69,23 @@ def thicker_than(rim: np.ndarray, ink: np.ndarray) -> np.ndarray:
     return cv2.morphologyEx(ink, cv2.MORPH_OPEN, np.ones((side, side), np.uint8), borderValue=0)
 
 
-def leaves_lines(writing: np.ndarray, ink: np.ndarray) -> bool:
-    """Whether what `ink` has besides `writing` is thin, and runs on beyond it at two opposite sides."""
+def less_long_lines(ink: np.ndarray) -> np.ndarray:
+    """The marks without those that run nearly level or upright from one side of them all to the other."""
+    marks, (_, _, width, height) = (ink > _MARK).view(np.uint8), _box(ink > _MARK)
+    slack, lines = max(width, height) // 40 | 1, np.zeros_like(ink)
+    for along, across in ((1, int(0.9 * width) | 1), (slack, 1)), ((int(0.9 * height) | 1, 1), (1, slack)):
+        widened = cv2.dilate(marks, np.ones(across, np.uint8))
+        long = cv2.morphologyEx(widened, cv2.MORPH_OPEN, np.ones(along, np.uint8), borderValue=0)
+        lines |= cv2.dilate(long, np.ones((3, 3), np.uint8))
+    return ink * (1 - lines)
+
+
+def leaves_lines(writing: np.ndarray, ink: np.ndarray, *, both_ends: bool = True) -> bool:
+    """Whether what `ink` has besides `writing` is thin, and runs on beyond it: at two opposite sides, or far at one."""
     written, marks = writing > 127, ink > _MARK
     (corner, size), (outer_corner, outer_size) = (np.reshape(_box(mask), (2, 2)) for mask in (written, marks))
-    span, overshoot = outer_size.max(), np.minimum(corner - outer_corner, outer_corner + outer_size - corner - size)
+    span, ends = outer_size.max(), np.array([corner - outer_corner, outer_corner + outer_size - corner - size])
+    overshoot = ends.min(0) if both_ends else ends.mean(0)
     if size.max() < _LEAST_WRITING * span or overshoot.max() < _LEAST_OVERSHOOT * span:
         return False
     rest = marks > cv2.dilate(written.view(np.uint8), np.ones((5, 5), np.uint8))

@@ -13,7 +13,7 @@ from vqfont.fonts.redraw.stems import StemWidths
 from vqfont.fonts.redraw.straight import Axes
 from vqfont.fonts.trace import trace
 
-_FREEHAND = 0.15  # a hand has less than this share of exact edges
+_FREEHAND = 0.1  # a hand has less than this share of its outline in long, exact edges
 _SMALLEST = 5.0  # square pixels of the painting: a pinhole this large is opened up, and a smaller one is lost
 
 
@@ -24,7 +24,7 @@ class Manner:
         self._frame = frame
         rings, inks = Rings.sample(outlines, frame), rasterize(outlines, frame)
         self._stems, self._axes = StemWidths(rings, inks), Axes(rings)
-        self._pen = EvenPen(inks[:: -(-len(inks) // 24)]) if self._axes.exact.mean() < _FREEHAND else None
+        self._pen = EvenPen(inks[:: -(-len(inks) // 24)]) if self._axes.ruled < _FREEHAND else None
         self._long = Fragments(rings, self._axes.exact, reach=24, noise=1.2, pull=20, most=16000)
         self._short = Fragments(rings, self._axes.exact, reach=12, noise=0.8, pull=8, most=8000)
 

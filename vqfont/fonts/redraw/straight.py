@@ -29,6 +29,7 @@ class Axes:
             exact, near = (_in_stretches(rings, lean < limit, 16) for limit in (_EXACT, _NEAR))
             self.exact |= _in_stretches(rings, lean < _EXACT, _SHORTEST)
             self._shares.append(exact.sum() / max(near.sum(), 1))
+        self.ruled = float(_in_stretches(rings, self.exact, 48).mean())  # tracing makes short edges exact by chance
 
     def straighten(self, rings: Rings, exact: np.ndarray) -> tuple[Rings, np.ndarray]:
         """Make exact the edges that are nearly so and that `exact` (n,) votes for. Returns which edges those are."""

@@ -1,80 +1,97 @@
 """The glyphs in picture files: one a picture, or many on a filled-in sheet."""
 
 import os
+import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+import cv2
 import numpy as np
+from natsort import natsort_keygen, ns
 from PIL import Image
 
 from vqfont.errors import InputError
 from vqfont.fonts.characters import is_hanzi
 from vqfont.fonts.face import Face
+from vqfont.fonts.files import EXPORT_NOTICE
 from vqfont.fonts.outline import Outline
 from vqfont.fonts.pictures.naming import character_named, name_characters
 from vqfont.fonts.pictures.opening import Picture, count_pages, open_picture, trace_ink
 from vqfont.fonts.pictures.placing import Drawing, place
-from vqfont.fonts.pictures.singles import Singles
+from vqfont.fonts.pictures.singles import Found, Singles, sift
 
 MAX_PICTURES = 30_000
 PICTURE_SUFFIXES = frozenset(
-    (".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".webp", ".avif", ".gif", ".bmp", ".tif", ".tiff")
+    (".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".webp", ".avif", ".gif", ".bmp", ".tif", ".tiff", ".heic", ".heif")
 ) | {".apng", ".jp2", ".tga", ".psd", ".pbm", ".pgm", ".ppm", ".pnm"}
-UNREAD_SUFFIXES = frozenset((".heic", ".heif", ".svg", ".eps", ".ai", ".jxl", ".dng"))
+UNREAD_SUFFIXES = frozenset((".svg", ".eps", ".ai", ".jxl", ".dng"))
 _SHEET_SIDE = 600  # a picture this large may be a page, whatever its name
 _NAMING = "Name each picture for its character, as 永.png or U+6C38.png"
+_NATURAL = natsort_keygen(alg=ns.IGNORECASE)
 
 
 def list_pictures(folder: Path) -> list[Path]:
-    """The pictures and PDFs in `folder` and below, without hidden files and proof sheets."""
+    """The pictures and PDFs in `folder` and below, in natural order, without hidden files and our own output."""
     paths: list[Path] = []
     seen = 0
     for root, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX", "@eaDir"))]
+        folders[:] = [name for name in folders if not _is_litter(Path(root, name))]
         seen += len(folders) + len(names)
         if seen > 4 * MAX_PICTURES:
             raise InputError(f"{folder} holds over {4 * MAX_PICTURES:,} files. Name a folder with only the glyphs.")
-        visible = (Path(root, name) for name in names if not name.startswith(".") and not name.endswith(".proof.png"))
+        visible = (Path(root, name) for name in names if not re.search(r"^\.|\.proof\b", name))
         paths += [path for path in visible if path.suffix.lower() in PICTURE_SUFFIXES | UNREAD_SUFFIXES | {".pdf"}]
     if not paths:
         raise InputError(f"{folder} holds no pictures. {_NAMING}, or give a font file itself.")
     exported = {path.with_suffix("") for path in paths if path.suffix.lower() in PICTURE_SUFFIXES}
-    return sorted(p for p in paths if p.suffix.lower() not in UNREAD_SUFFIXES or p.with_suffix("") not in exported)
+    read = (p for p in paths if p.suffix.lower() not in UNREAD_SUFFIXES or p.with_suffix("") not in exported)
+    return sorted(read, key=lambda path: (*map(_NATURAL, path.with_suffix("").parts), _NATURAL(path.suffix)))
 
 
 def read_files(paths: Sequence[Path], content: Face) -> tuple[dict[str, Outline], list[str]]:
-    """The placed glyphs in `paths`, and a line on each file that was passed over.
+    """The placed glyphs in `paths`, and a line on each file or cell that was passed over.
 
-    A later page replaces an earlier one, and a picture of one glyph replaces a cell.
+    A later file replaces an earlier one, and a picture of one glyph replaces a cell.
     """
     _check_count(len(paths))
-    named = name_characters(paths)
-    cells: dict[str, Drawing] = {}
-    singles = Singles(content)
-    plainest_last = sorted(named, key=lambda path: len(path.name), reverse=True)
-    chosen = {named[path]: path for path in plainest_last}
-    skipped = []
+    named, singles, cells, skipped = name_characters(paths), Singles(content), list[Found](), []
+    files: dict[str, Path] = {}
     for path in paths:
         char = named.get(path)
         found = _open(path, char)
         if isinstance(found, dict):
-            cells |= {key: Drawing(trace_ink(ink, f"The cell of {key} in {path}")) for key, ink in found.items()}
-        elif char is None:
-            skipped.append(f"{path} was skipped: it is no sheet, and its name is no character.")
-        elif chosen[char] != path:
-            skipped.append(f"{path} was skipped: {chosen[char]} shows {char} too.")
+            for key, ink in found.items():
+                files[name := f"The cell of {key} in {path}"] = path
+                cells.append(Found(key, name, Drawing(trace_ink(ink, name))))
+        elif char is None or (not is_hanzi(char) and _is_page(found)):
+            skipped.append(f"{path} was skipped: it is no sheet with its corner squares, nor a named character.")
         else:
+            files[str(path)] = path
             singles.add(char, path, str(path), found)
-    if not cells and not singles and not skipped:
+    if not files and not skipped:
         raise InputError(f"The sheet in {paths[0]} has no writing. Fill in its boxes with a dark pen.")
-    if not cells and not singles:
+    if not files:
         raise InputError(f"No glyph was found in {paths[0]}{' and the rest' * (len(paths) > 1)}. {_NAMING}.")
-    outlines = place(cells, content, cells=True) if cells else {}
-    return outlines | singles.placed(), skipped
+
+    kept, left_out = sift(cells + singles.found(), content)
+    winners = {one.char: one for one in kept}
+    lost = Counter((files[one.name], files[winners[one.char].name]) for one in kept if winners[one.char] is not one)
+    skipped += left_out + [
+        f"{loser} was skipped for {count} character{'s' * (count > 1)}: the later {winner} won."
+        for (loser, winner), count in lost.items()
+    ]
+    outlines, in_cells = {}, {one.name for one in cells}
+    for celled in True, False:
+        drawings = {char: one.drawing for char, one in winners.items() if (one.name in in_cells) == celled}
+        outlines |= place(drawings, content, cells=celled) if drawings else {}
+    return outlines, skipped
 
 
-def read_mapping(pictures: Mapping[str, Picture], content: Face) -> dict[str, Outline]:
-    """The placed glyphs of {character: picture}."""
+def read_mapping(
+    pictures: Mapping[str, Picture], content: Face, *, trusted: bool = False
+) -> tuple[dict[str, Outline], list[str]]:
+    """The same for {character: picture}. Pictures that are `trusted` may show anything."""
     _check_count(len(pictures))
     singles = Singles(content)
     for key, picture in pictures.items():
@@ -82,12 +99,28 @@ def read_mapping(pictures: Mapping[str, Picture], content: Face) -> dict[str, Ou
             raise InputError(f"{key!r} is not one character. Give references as {{'永': picture}}.")
         name = str(picture) if isinstance(picture, str | os.PathLike) else f"The picture of {char}"
         singles.add(char, picture, name, open_picture(picture, name))
-    return singles.placed()
+    kept, skipped = (singles.found(), []) if trusted else sift(singles.found(), content)
+    return place({one.char: one.drawing for one in kept}, content) if kept else {}, skipped
+
+
+def _is_page(picture: Image.Image) -> bool:
+    """Whether a picture is large, and shows far more marks than any one letter has."""
+    if min(picture.size) < _SHEET_SIDE // 2:
+        return False
+    grey = np.asarray(picture.convert("L").resize((600, 600)))
+    marks = cv2.adaptiveThreshold(grey, 1, cv2.ADAPTIVE_THRESH_MEAN_C, cv2.THRESH_BINARY_INV, 31, 25)
+    return (cv2.connectedComponentsWithStats(marks)[2][:, 4] > 12).sum() > 60
+
+
+def _is_litter(folder: Path) -> bool:
+    """Whether a folder among the references is hidden, or holds glyphs that vqfont wrote."""
+    exported = (folder / EXPORT_NOTICE).is_file() and any(folder.glob("U+*"))
+    return exported or folder.name.startswith((".", "__MACOSX", "@eaDir")) or folder.suffix == ".ufo"
 
 
 def _open(path: Path, char: str | None) -> Image.Image | dict[str, np.ndarray]:
     """The cells in a file if it shows a sheet, or else its picture."""
-    if path.suffix.lower() in UNREAD_SUFFIXES:
+    if path.suffix.lower() in UNREAD_SUFFIXES | ({".heic", ".heif"} - Image.registered_extensions().keys()):
         raise InputError(f"{path} is in a format that vqfont doesn't read. Export it as PNG or JPEG.")
     picture = None if path.suffix.lower() == ".pdf" else open_picture(path, str(path))
     if picture and min(picture.size) < _SHEET_SIDE and char and is_hanzi(char):

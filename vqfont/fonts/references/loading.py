@@ -76,7 +76,8 @@ def _load(source: Source, content: Face) -> References:
 
     if isinstance(source, Mapping):
         paths = tuple(Path(picture) for picture in source.values() if isinstance(picture, str | PathLike))
-        return References(read_mapping(source, content), {}, content, paths)
+        outlines, skipped = read_mapping(source, content)
+        return References(outlines, {}, content, paths, tuple(skipped))
     return _from_files(list_pictures(Path(source)), content)
 
 

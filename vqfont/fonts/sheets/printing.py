@@ -1,8 +1,10 @@
 """The printable handwriting sheet, as a vector PDF."""
 
+import hashlib
 import io
 import string
 from itertools import groupby
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -48,7 +50,17 @@ def sheet_pdf(chars: str, *, latin: bool = False, paper: str = "a4") -> bytes:
     for number, page in enumerate(pages, 1):
         printer.page(page, f"{number} / {len(pages)}")
     printer.canvas.save()
-    return pdf.getvalue()
+    return pdf.getvalue() + _seal(pdf.getvalue())
+
+
+def is_blank_sheet(path: Path) -> bool:
+    """Whether the file is just as `sheet_pdf` made it. Scanning or annotating one breaks its seal."""
+    data, length = path.read_bytes(), len(_seal(b""))
+    return not data or data[-length:] == _seal(data[:-length])
+
+
+def _seal(pdf: bytes) -> bytes:
+    return b"%vqfont " + hashlib.sha256(pdf).hexdigest()[:16].encode() + b"\n%%EOF\n"
 
 
 class _Printer:

@@ -8,6 +8,7 @@ from typing import Any
 from fontTools.pens.pointPen import SegmentToPointPen
 from fontTools.pens.svgPathPen import SVGPathPen
 
+from vqfont.fonts.files import EXPORT_NOTICE
 from vqfont.fonts.outline import Outline
 from vqfont.fonts.write.sfnt import VENDOR, code_pages, family_names, glyph_name, line_metrics, named_outlines
 from vqfont.fonts.write.typeface import Typeface
@@ -82,5 +83,5 @@ def write_pngs(glyphs: Typeface, family: str, folder: Path) -> None:
 def _files(glyphs: Typeface, family: str, folder: Path, suffix: str) -> dict[str, Path]:
     """Make the folder with its notice. Files are named by code, since not every character can be a file's name."""
     folder.mkdir()
-    (folder / "NOTICE.txt").write_bytes(f"{family}\n\n{glyphs.legal(0)}\n\n{glyphs.legal(13)}\n".encode())
+    (folder / EXPORT_NOTICE).write_bytes(f"{family}\n\n{glyphs.legal(0)}\n\n{glyphs.legal(13)}\n".encode())
     return {char: folder / f"U+{ord(char):04X}.{suffix}" for char in glyphs.chars}

@@ -4,12 +4,18 @@ import math
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from threading import Barrier
+from contextlib import AbstractContextManager, nullcontext
+from threading import Barrier, RLock
+from weakref import WeakKeyDictionary
 
 import torch
+from torch import nn
+
+from vqfont.torch_internals import has_hooks
 
 _MOST_WORKERS = 4  # each holds a batch in memory, and all share Python's lock
 _CPU_BATCH, _GPU_BATCH = 16, 256
+_LOCKS: WeakKeyDictionary[nn.Module, RLock] = WeakKeyDictionary()
 
 
 def batch_size_for(count: int, device: torch.device) -> int:
@@ -42,6 +48,17 @@ def map_in_parallel[Item, Result](
     finally:
         started.abort()
         pool.shutdown(cancel_futures=True)
+
+
+def turns_for(module: nn.Module) -> AbstractContextManager:
+    """What to hold while calling `module`: a lock, unless it is all plain blocks of ours and torch's, without hooks.
+
+    Any other part may change its own state as it runs.
+    """
+    plain = ("vqfont.", "torch.nn.modules.")
+    if all(type(part).__module__.startswith(plain) and not has_hooks(part) for part in module.modules()):
+        return nullcontext()
+    return _LOCKS.setdefault(module, RLock())
 
 
 def _workers() -> int:
