@@ -90,7 +90,7 @@ def test_each_reference_is_encoded_once_and_within_the_memory_limit(pipe, refere
 def test_a_failing_glyph_is_tried_in_three_more_ways_and_marked_only_if_all_fail(pipe, references, monkeypatch):
     def painted(*verdicts):
         verdicts = list(verdicts)
-        monkeypatch.setattr(StrokeCheck, "__call__", lambda *_: torch.tensor(verdicts.pop(0)))
+        monkeypatch.setattr(StrokeCheck, "excess", lambda *_: torch.tensor(verdicts.pop(0))[:, None])
         glyphs = pipe("永和九年岁", references, batch_size=5)
         assert not verdicts
         return glyphs

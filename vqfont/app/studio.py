@@ -15,8 +15,8 @@ from vqfont.fonts.characters import distinct
 from vqfont.fonts.extend import Coverage, Extension
 from vqfont.fonts.face import FONT_SUFFIXES
 from vqfont.fonts.instances import choose_face
-from vqfont.fonts.making.glyphs import check_family
 from vqfont.fonts.pictures.opening import Picture
+from vqfont.fonts.write.naming import check_family
 from vqfont.handwriting import write_sheet
 from vqfont.pipelines import VQFontPipeline
 from vqfont.progress import Progress

@@ -8,31 +8,47 @@ from typing import TYPE_CHECKING
 from vqfont.progress import Progress
 
 if TYPE_CHECKING:
-    from vqfont.fonts import Glyphs
+    from vqfont.fonts import Face, Glyphs
 
 
-def proof_path(output: Path) -> Path:
-    """a.ttf has a.proof.png. Any other output keeps its whole name, so that no two share a proof."""
+def proof_paths(output: Path) -> list[Path]:
+    """a.ttf has a.proof.png and a.proof.html. Any other output keeps its whole name, so that no two share a proof."""
     output = output.resolve()
-    return output.with_name(f"{output.name.removesuffix('.ttf')}.proof.png")
+    return [output.with_name(f"{output.name.removesuffix('.ttf')}.proof.{kind}") for kind in ("png", "html")]
 
 
-def report(glyphs: "Glyphs", output: Path, *notes: object) -> None:
-    """Write the proof sheet. Then say what was made, what to check, all that is missing, and where the files are."""
+def check_proofs(output: Path, inputs: list[Path]) -> None:
+    from vqfont.fonts.files import check_output
+
+    for path in proof_paths(output):
+        check_output(path, inputs)
+
+
+def report(glyphs: "Glyphs", output: Path, family: str, *notes: object, behind: "Face | None" = None) -> None:
+    """Write the proofs. Then say what was made, what to check, all that is missing, and where the files are.
+
+    `behind` is the font that was extended.
+    """
     from vqfont.fonts.face import FORMS
     from vqfont.fonts.files import atomic
+    from vqfont.fonts.write.proof_page import proof_page
 
-    with atomic(proof_path(output)) as target:
+    sheet, page = proof_paths(output)
+    with atomic(sheet) as target:
         glyphs.proof().save(target, compress_level=1)
+    with atomic(page) as target:
+        target.write_text(
+            proof_page(glyphs, family, None if output.is_dir() or behind else output.read_bytes(), behind), "utf-8"
+        )
     own = len(set(glyphs.own) & set(glyphs.asked))
     print(f"Made {len(glyphs.chars):,} of {len(glyphs.asked):,} characters, {own:,} of them your own.")
-    if forms := glyphs.references.forms:
+    if (forms := glyphs.references.forms) and own < len(glyphs.chars):
         print(f"New glyphs have {FORMS[forms]} forms (--forms {forms}).")
     if doubtful := glyphs.doubtful:
         print(f"Doubtful ({len(doubtful):,}): {doubtful[:60]}{'…' * (len(doubtful) > 60)}")
     if missing := glyphs.missing:
         print(f"Could not be made ({len(missing):,}): {' '.join(f'{c} U+{ord(c):04X}' for c in missing)}")
-    print(*notes, f"Wrote {output} and {proof_path(output).name}.", sep="\n")
+    print(*notes, glyphs.terms, f"Wrote {output}, {sheet.name} and {page.name}.", sep="\n")
 
 
 @contextmanager

@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from vqfont.cli import options
-from vqfont.cli.console import proof_path, report
+from vqfont.cli.console import check_proofs, report
 from vqfont.cli.painting import Tuning, paint
 from vqfont.errors import InputError
 
 if TYPE_CHECKING:
     from vqfont.fonts import Face
+    from vqfont.fonts.references.loading import Source
 
 DEMO_TEXT = "永和九年岁在癸丑暮春之初会于稽山阴兰亭修禊事也群贤毕至少长咸集此地有崇峻岭茂林竹又清流激湍映带左右"
 
@@ -19,7 +20,7 @@ DEMO_TEXT = "永和九年岁在癸丑暮春之初会于稽山阴兰亭修禊事�
 def generate(
     references: Annotated[
         list[Path],
-        Argument(help="A font, a folder of pictures named by character, or filled-in sheets. Later ones win."),
+        Argument(help="Fonts, UFOs, folders of pictures or SVGs named by character, or sheets. Later ones win."),
     ],
     output: options.Output,
     text: options.Text = None,
@@ -28,6 +29,12 @@ def generate(
     encoding: options.Encoding = None,
     family: Annotated[str | None, Option(help="The name in font menus. [default: the output's name]")] = None,
     format: Annotated[str | None, Option(help="svg or png for a folder of pictures. [default: by suffix]")] = None,
+    style: options.Style = None,
+    version: options.Version = None,
+    designer: options.Designer = None,
+    redo: options.Redo = None,
+    seed: options.Seed = None,
+    written: options.Written = None,
     model: options.Model = "base",
     forms: options.Forms = None,
     content_font: options.ContentFont = None,
@@ -39,28 +46,29 @@ def generate(
     face: options.FaceName = None,
     instance: options.Instance = None,
 ) -> None:
-    """Make a font in the style of some reference glyphs, with a proof sheet beside it."""
+    """Make a font in the style of some reference glyphs, with proofs beside it."""
     from vqfont.fonts import load_references, select_characters
-    from vqfont.fonts.files import check_output
-    from vqfont.fonts.making.glyphs import plan_output
-    from vqfont.fonts.references.loading import Source
+    from vqfont.fonts.making.glyphs import check_rights, plan_output
+    from vqfont.fonts.write.naming import Naming
 
-    chars = select_characters(text, chars_file, charset or (), encoding)
+    chars = select_characters([*(text or ()), *(redo or ())], chars_file, charset or (), encoding)
     content = _content(content_font, content_face, forms, charset)
     inputs = [*references, *filter(None, (*(chars_file or ()), content_font))]
-    plan_output(output, inputs, family, format)
-    sources: list[Source] = [*references]
+    _, family = plan_output(output, inputs, family, format)
+    Naming.checked(family, style, version, designer)
+    sources = _sources(references, written)
     if face is not None or instance is not None:
         from vqfont.fonts.instances import choose_face
 
         sources[0], _ = choose_face(references[0], face, instance)
     loaded = load_references(sources, content)
-    for path, folder in (output, output.is_dir()), (proof_path(output), False):
-        check_output(path, [*inputs, *loaded.paths], folder=folder)
+    check_rights(loaded, family)
+    plan_output(output, loaded.paths, family, format)
+    check_proofs(output, [*inputs, *loaded.paths])
 
-    glyphs = paint(chars, loaded, model, device, Tuning(tune, tune_seconds, save_model))
-    glyphs.save(output, family=family, format=format)
-    report(glyphs, output)
+    glyphs = paint(chars, loaded, model, device, Tuning(tune, tune_seconds, save_model), "".join(redo or ()), seed)
+    glyphs.save(output, family=family, format=format, style=style, version=version, designer=designer)
+    report(glyphs, output, family)
 
 
 def demo(
@@ -73,14 +81,24 @@ def demo(
 
 
 def extend(
-    font: Annotated[Path, Argument(help="The font to complete: TTF, OTF, TTC, WOFF or WOFF2. It is left as it is.")],
-    output: Annotated[Path, Option("--output", "-o", help="The font to write: .ttf, .otf, .woff2 or .woff.")],
-    family: Annotated[str, Option(help="The new font's name in menus. It must differ from the old one.")],
+    font: Annotated[Path, Argument(help="The font, UFO or Glyphs file to complete. It is left as it is.")],
+    output: options.Output,
+    corrections: Annotated[
+        list[Path] | None,
+        Argument(help="Pictures, SVGs or fonts whose glyphs replace the font's, and serve as references."),
+    ] = None,
+    family: Annotated[str | None, Option(help="The new name in menus. Needed unless vqfont wrote the font.")] = None,
     text: options.Text = None,
     chars_file: options.CharsFile = None,
     charset: options.Charset = None,
     encoding: options.Encoding = None,
     companion: Annotated[bool, Option("--companion", help="Write a font with only the new glyphs.")] = False,
+    style: options.Style = None,
+    version: options.Version = None,
+    designer: options.Designer = None,
+    redo: options.Redo = None,
+    seed: options.Seed = None,
+    written: options.Written = None,
     model: options.Model = "base",
     forms: options.Forms = None,
     content_font: options.ContentFont = None,
@@ -92,21 +110,33 @@ def extend(
     face: options.FaceName = None,
     instance: options.Instance = None,
 ) -> None:
-    """Add to a font the characters that it lacks, in its own style, with a proof sheet beside it."""
+    """Add to a font the characters that it lacks, in its own style, or correct those that it has."""
+    from vqfont.fonts import content_face as default_content
     from vqfont.fonts import load_references, select_characters
     from vqfont.fonts.extend import Extension
     from vqfont.fonts.files import check_output
+    from vqfont.fonts.references.loading import read_sources
 
-    chars = select_characters(text, chars_file, charset or (), encoding)
     content = _content(content_font, content_face, forms, charset)
-    job = Extension(font, chars, family=family, face=face, instance=instance, companion=companion)
+    fixes = read_sources(_sources(corrections or [], written), content or default_content())
+    again = "".join(redo or ())
+    replaced = "".join(char for part in fixes for char in part.supplied if char not in part.generated) + again
+    chars = select_characters([*(text or ()), replaced], chars_file, charset or (), encoding)
+    job = Extension(
+        font, chars, family=family, face=face, instance=instance, companion=companion, replace=replaced,
+        style=style, version=version, designer=designer,
+    )  # fmt: skip
     job.check_output(output)
-    for path in output, proof_path(output):
-        check_output(path, filter(None, (font, *(chars_file or ()), content_font)))
-    loaded = load_references(job.face, content)
+    inputs = [
+        *filter(None, (font, *(chars_file or ()), content_font)),
+        *(path for part in fixes for path in part.paths),
+    ]
+    check_output(output, inputs, folder=output.is_dir())
+    check_proofs(output, inputs)
+    loaded = load_references([job.face, *fixes], content)
 
-    glyphs = paint(job.missing, loaded, model, device, Tuning(tune, tune_seconds, save_model))
-    report(glyphs, output, job.save(glyphs, output))
+    glyphs = paint(job.missing, loaded, model, device, Tuning(tune, tune_seconds, save_model), again, seed)
+    report(glyphs, output, job.family, job.save(glyphs, output), behind=job.face)
 
 
 def sheet(
@@ -149,6 +179,14 @@ def browser_app(
     from vqfont.pipelines import VQFontPipeline
 
     serve(VQFontPipeline.from_pretrained(model, device=device), port)
+
+
+def _sources(paths: list[Path], written: str | None) -> "list[Source]":
+    from vqfont.fonts import Writing
+
+    if written and not (paths and paths[-1].is_file()):
+        raise InputError("--written is the text of a picture. Give that picture last.")
+    return [*paths[:-1], Writing(paths[-1], written)] if written else [*paths]
 
 
 def _content(font: Path | None, face: str | None, forms: str | None, charsets: list[str] | None) -> "Face | None":

@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -29,13 +30,18 @@ class Tuning:
         return bool(self.asked or self.seconds or self.folder)
 
 
-def paint(chars: str, references: "References", model: str, device: str | None, tuning: Tuning) -> "Glyphs":
-    """Make `chars`, against the references' content font."""
+def paint(
+    chars: str, references: "References", model: str, device: str | None, tuning: Tuning, redo: str, seed: int | None
+) -> "Glyphs":
+    """Make `chars`, against the references' content font. Those of `redo` are made even if they have them."""
     from vqfont.fonts import FontJob
     from vqfont.fonts.files import check_output
 
     for line in references.skipped:
         print(line, file=sys.stderr)
+    if seed is None:  # a glyph that we drew would come out the same again, so its outline picks the seed
+        seed = zlib.crc32(b"".join(references.outline(c).points.tobytes() for c in redo if c in references.generated))
+    references = references.without(redo) if redo else references
     sharded = "LOCAL_RANK" in os.environ and int(os.environ.get("WORLD_SIZE", 1)) > 1  # under `accelerate launch`
     if sharded and tuning:
         raise InputError("Tuning runs in one process. Tune with --save-model first, then launch with --model.")
@@ -52,7 +58,7 @@ def paint(chars: str, references: "References", model: str, device: str | None, 
     if tuning:
         pipe = _tuned(pipe, references, tuning)
     with progress_bar("Generating") as progress:
-        glyphs = pipe(chars, references=references, progress=progress, sharded=sharded)
+        glyphs = pipe(chars, references=references, seed=seed, progress=progress, sharded=sharded)
     if not leader:  # only the first process writes
         raise typer.Exit
     return glyphs

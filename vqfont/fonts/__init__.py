@@ -6,7 +6,7 @@ from vqfont.fonts.making.glyphs import Glyphs
 from vqfont.fonts.making.job import FontJob
 from vqfont.fonts.outline import Frame, Outline, rasterize
 from vqfont.fonts.references.collection import References
-from vqfont.fonts.references.loading import load_references
+from vqfont.fonts.references.loading import Writing, load_references
 from vqfont.fonts.trace import trace
 
 __all__ = [
@@ -18,6 +18,7 @@ __all__ = [
     "Glyphs",
     "Outline",
     "References",
+    "Writing",
     "charset",
     "content_face",
     "face_count",

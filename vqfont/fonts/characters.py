@@ -17,6 +17,10 @@ CHARSETS = ("common", "gb2312", "gbk", "big5", "jisx0208")
 # Every font gets these, so that people can type with it.
 BASICS = "".join(map(chr, range(0x20, 0x7F))) + "\xa0\u3000，。、；：？！“”‘’（）《》〈〉【】〔〕「」『』…—–·～￥〇"
 
+VERTICAL_FORMS = dict(zip("，。、（）《》〈〉【】〔〕「」『』…—", "︐︒︑︵︶︽︾︿﹀︻︼︹︺﹁﹂﹃﹄︙︱"))
+# The Kangxi radicals, each with the hanzi whose glyph it shares.
+RADICALS = {chr(code): unicodedata.normalize("NFKC", chr(code)) for code in range(0x2F00, 0x2FD6)}
+
 _HANZI = re.compile("[\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]")
 _CODECS = {"gb2312": "gb2312", "gbk": "gbk", "big5": "cp950", "jisx0208": "shift_jis"}
 _ALIASES = {"3500": "common", "common3500": "common", "jis": "jisx0208"}
@@ -78,7 +82,7 @@ def read_characters(path: str | PathLike, encoding: str | None = None) -> str:
         path: the file.
         encoding: needed unless that is UTF-8, UTF-16 or UTF-32.
     """
-    text = _decode(read_bytes(Path(path), MAX_LIST_BYTES), path, encoding)
+    text = read_text(path, encoding)
     spans: set[tuple[int, int]] = set()
 
     def expand(match: re.Match) -> str:
@@ -96,7 +100,7 @@ def read_characters(path: str | PathLike, encoding: str | None = None) -> str:
     ):
         text = _BARE_RANGE.sub(expand, text)  # beside other characters, or in digits alone, these may be counts
     # Text copied from a PDF often has Kangxi radicals for the hanzi that they look like.
-    text = re.sub("[\u2f00-\u2fd5]", lambda radical: unicodedata.normalize("NFKC", radical[0]) + radical[0], text)
+    text = re.sub("[\u2f00-\u2fd5]", lambda radical: RADICALS[radical[0]] + radical[0], text)
     if not (chars := "".join(char for char in distinct(text) if not char.isascii())):
         raise InputError(f"{path} lists no characters beyond ASCII. Write the characters, or codes such as U+6C38.")
     return chars
@@ -138,7 +142,8 @@ def _is_visible(char: str) -> bool:
     return not selector and char != "\ufffd" and unicodedata.category(char) not in ("Cc", "Cf", "Cs", "Zs", "Zl", "Zp")
 
 
-def _decode(data: bytes, path: str | PathLike, encoding: str | None) -> str:
+def read_text(path: str | PathLike, encoding: str | None = None) -> str:
+    data = read_bytes(Path(path), MAX_LIST_BYTES)
     try:
         return data.decode(encoding or json.detect_encoding(data))
     except (LookupError, UnicodeError):

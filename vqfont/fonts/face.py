@@ -18,10 +18,12 @@ from vqfont.fonts.characters import is_hanzi
 from vqfont.fonts.files import read_bytes
 from vqfont.fonts.legacy import CODECS, with_unicode_map
 from vqfont.fonts.outline import SIZE, UNITS, Box, Frame, Outline, render
+from vqfont.fonts.provenance import read_generated
 
 CONTENT_FRAME = Frame(112.0, 0.5, 0.38)
 FORMS = {"cn": "mainland", "tw": "Taiwan", "hk": "Hong Kong", "jp": "Japanese"}
 FONT_SUFFIXES = (".ttf", ".otf", ".ttc", ".otc", ".woff", ".woff2")
+SOURCE_SUFFIXES = (".ufo", ".ufoz", ".glyphs", ".glyphspackage")
 MAX_FONT_BYTES = 256 << 20
 
 _LOAD = freetype.FT_LOAD_NO_HINTING | freetype.FT_LOAD_NO_BITMAP
@@ -37,14 +39,22 @@ class Face:
         path: the font file.
         index: which face of a collection.
         location: axis values of a variable font, such as ``{"wght": 700}``. Other axes keep their defaults.
+        data: the font's bytes, where `path` is only the source that they were compiled from.
 
     Attributes:
         data: the file's bytes, with any WOFF compression undone, and a Unicode map if it had only a legacy one.
     """
 
-    def __init__(self, path: str | PathLike, index: int = 0, *, location: Mapping[str, float] | None = None) -> None:
-        self.path, self.index, self.location = Path(path), index, dict(location or {})
-        self.data, self._face = _open(self.path, index)
+    def __init__(
+        self,
+        path: str | PathLike,
+        index: int = 0,
+        *,
+        location: Mapping[str, float] | None = None,
+        data: bytes | None = None,
+    ) -> None:
+        self.path, self.index, self.location, self._given = Path(path), index, dict(location or {}), data
+        self.data, self._face = _open(self.path, index, data)
         self._lock = threading.Lock()
         self._boxes: dict[str, Box | None] = {}
         if not self._face.is_scalable:
@@ -61,7 +71,7 @@ class Face:
         self._slot = self._face._FT_Face.contents.glyph.contents
 
     def __reduce__(self) -> tuple:
-        return _reopen, (type(self), self.path, self.index, self.location)
+        return _reopen, (type(self), self.path, self.index, self.location, self._given)
 
     def __repr__(self) -> str:
         return f"Face({str(self.path)!r}, {self.index})"
@@ -93,6 +103,16 @@ class Face:
     def frame(self) -> Frame:
         """The frame in which this face's hanzi lie where the built-in content font's do."""
         return fit_frame(self, built_in_face(), filter(is_hanzi, self.chars))
+
+    @cached_property
+    def generated(self) -> frozenset[str] | None:
+        """The characters whose glyphs vqfont made, or None if it didn't write this font."""
+        return read_generated(self.data, self.index)
+
+    @property
+    def embedding(self) -> int:
+        """The limits on embedding: `fsType` of the OS/2 table."""
+        return raw.FT_Get_FSType_Flags(self._face._FT_Face) & 0x30E
 
     def glyph_id(self, char: str) -> int:
         """0 if `char` is unmapped."""
@@ -129,9 +149,11 @@ class Face:
     def name(self, name_id: int) -> str:
         """A record of the `name` table, in English if there is a choice. Empty if there is none."""
         records = (self._face.get_sfnt_name(i) for i in range(self._face.sfnt_name_count))
-        found = [record for record in records if record.name_id == name_id and record.platform_id in (0, 3)]
-        found.sort(key=lambda record: record.language_id != 0x409)
-        return found[0].string.decode("utf-16-be", "replace") if found else ""
+        found = [record for record in records if record.name_id == name_id and record.platform_id in (0, 1, 3)]
+        if not (best := min(found, key=lambda one: (one.platform_id == 1, one.language_id != 0x409), default=None)):
+            return ""
+        mac = {1: "shift_jis", 2: "big5", 25: "gbk"}.get(best.encoding_id, "mac_roman")
+        return best.string.decode(mac if best.platform_id == 1 else "utf-16-be", "replace")
 
     def draw(self, chars: Sequence[str], frame: Frame, size: int = SIZE) -> np.ndarray:
         """Draw `chars` as uint8 (n, size, size) with ink = 255. A missing glyph is blank.
@@ -252,12 +274,12 @@ def built_in_face(*, serif: bool = False) -> Face:
     return _BuiltIn(pylopdf_fonts_zh_cn.serif_path() if serif else pylopdf_fonts_zh_cn.sans_path())
 
 
-def _reopen(kind: type[Face], path: Path, index: int, location: dict[str, float]) -> Face:
-    return kind(path, index, location=location)
+def _reopen(kind: type[Face], path: Path, index: int, location: dict[str, float], data: bytes | None) -> Face:
+    return kind(path, index, location=location, data=data)
 
 
-def _open(path: Path, index: int) -> tuple[bytes, freetype.Face]:
-    data = read_bytes(path, MAX_FONT_BYTES)
+def _open(path: Path, index: int, data: bytes | None = None) -> tuple[bytes, freetype.Face]:
+    data = data or read_bytes(path, MAX_FONT_BYTES)
     try:
         data = _unwrap(data, path)
         _check_whole(data)

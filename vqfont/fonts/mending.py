@@ -7,7 +7,7 @@ from vqfont.fonts.likeness import distance_to
 from vqfont.fonts.outline import SIZE
 
 _ROUNDS = 4
-_HALF, _WHOLE = (np.dstack(np.indices((side, side), np.float32)[::-1]) for side in (SIZE // 2, SIZE))
+_HALF, _WHOLE = (np.dstack([*np.indices((side, side), np.float32)[::-1]]) for side in (SIZE // 2, SIZE))
 
 
 def laid_over(guide: np.ndarray, ink: np.ndarray) -> np.ndarray:

@@ -126,4 +126,8 @@ class StrokeCheck:
 
     def __call__(self, pictures: Tensor, guides: Tensor) -> Tensor:
         """Two batches (b 1 128 128) -> (b), on the CPU: by how many spreads the faults together exceed the usual."""
-        return ((measure_faults(pictures, guides) - self.usual) / self.spread).relu().norm(dim=1)
+        return self.excess(pictures, guides).norm(dim=1)
+
+    def excess(self, pictures: Tensor, guides: Tensor) -> Tensor:
+        """The same for each of `FAULTS`: (b 6)."""
+        return ((measure_faults(pictures, guides) - self.usual) / self.spread).relu()

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from vqfont.devices import autocast
 from vqfont.fonts import Face, References, content_face
+from vqfont.layers import warp
 from vqfont.pipelines.check import FAULTS, StrokeCheck
 from vqfont.pipelines.cpu.int8 import in_int8
 from vqfont.pipelines.cpu.workers import batch_size_for, map_in_parallel, turns_for
@@ -19,6 +20,7 @@ from vqfont.tensors import map_tensors
 STYLE_SAMPLE = 24  # references that set the global style and calibrate the check
 REHEARSAL = "永鬱囊之"  # sparse and dense characters, which set the ranges of int8
 _LOOSE_HANDS = (9.0, 12.0), (0.0, 0.4)  # how far references lie from their guides, and the trust that suits it
+_VARIATION = 3.0  # pixels
 MAX_MEMORY = 600 << 20  # bytes of encoded references. Beyond it, the most useful ones are kept
 
 
@@ -39,7 +41,9 @@ class Painter:
         *,
         dtype: torch.dtype,
         batch_size: int | None = None,
+        seed: int = 0,
     ) -> None:
+        self.seed = seed
         self.references, self._turn = references, turns_for(generator)
         self.device, self.dtype, self.batch_size = next(generator.parameters()).device, dtype, batch_size
         with autocast(self.device, dtype):
@@ -68,6 +72,8 @@ class Painter:
         """
         content, regions = self._content(chars, self.references.content)
         picks = self.picks[[self._rows[char] for char in chars]].roll(-strictly, 1)
+        if self.seed:
+            content, picks = _varied(content, picks, [np.random.default_rng([self.seed, ord(char)]) for char in chars])
         style, trust = (
             self.encoded.style(picks, self.style),
             content.new_full((len(chars),), 1 if strictly else self._trust),
@@ -116,6 +122,13 @@ class Painter:
     def _slices(self, count: int) -> list[slice]:
         size = self.batch_size or batch_size_for(count, self.device)
         return [slice(start, start + size) for start in range(0, count, size)]
+
+
+def _varied(content: Tensor, picks: Tensor, draws: list[np.random.Generator]) -> tuple[Tensor, Tensor]:
+    """For another drawing: the content glyphs in slightly other proportions, and their references in another order."""
+    flow = content.new_tensor(np.array([draw.normal(0, _VARIATION, (2, 4, 4)) for draw in draws]))
+    order = picks.new_tensor(np.array([draw.permutation(picks.shape[1]) for draw in draws]))
+    return warp(content, flow - flow.mean((2, 3), keepdim=True)), picks.gather(1, order)
 
 
 def _without_guide(references: EncodedReferences) -> EncodedReferences:

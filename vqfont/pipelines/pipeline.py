@@ -75,6 +75,7 @@ class VQFontPipeline:
         *,
         content_font: Face | str | PathLike | None = None,
         forms: str | None = None,
+        seed: int = 0,
         progress: Progress | None = None,
         batch_size: int | None = None,
         sharded: bool = False,
@@ -86,6 +87,7 @@ class VQFontPipeline:
             references: A font file, a folder of pictures, filled-in sheets or {character: image}.
             content_font: The font that gives the characters' shapes, if not Noto Sans CJK.
             forms: The region whose forms to make: cn, tw, hk or jp. By default the references', or else cn.
+            seed: Any but 0 gives other drawings, the same for the same seed. Odd ones take over no components.
             progress: Called with (done, total) after each batch.
             batch_size: Characters painted at once.
             sharded: Share the work among the processes of `torch.distributed`, which must all make this same
@@ -93,11 +95,13 @@ class VQFontPipeline:
         """
         job = FontJob(text, load_references(references, content_font, forms=forms))
         if job.wanted:
-            painter = Painter(self.generator, job.references, job.wanted, dtype=self.dtype, batch_size=batch_size)
+            painter = Painter(
+                self.generator, job.references, job.wanted, dtype=self.dtype, batch_size=batch_size, seed=seed
+            )
             maker, done = Maker(painter, job.finisher), 0
             for batch in _share_out(maker, job.wanted) if sharded else maker.batches(job.wanted):
                 for made in batch:
-                    job.put(made.char, made.outline, doubtful=made.doubtful)
+                    job.put(made.char, made.outline, doubt=made.doubt)
                 done += len(batch)
                 if progress:
                     progress(done, len(job.wanted))

@@ -1,5 +1,6 @@
 """Complete an existing font with the characters that it lacks."""
 
+import dataclasses
 import struct
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -12,11 +13,17 @@ from fontTools.ttLib import TTFont, TTLibError
 from vqfont.errors import InputError
 from vqfont.fonts.characters import distinct
 from vqfont.fonts.extend import tables
-from vqfont.fonts.extend.names import check_reserved, rename
+from vqfont.fonts.extend.names import add_notice, check_name, family_of, rename
+from vqfont.fonts.extend.ufo import extend_ufo
+from vqfont.fonts.face import SOURCE_SUFFIXES
 from vqfont.fonts.files import atomic, check_output
 from vqfont.fonts.instances import choose_face, load_static
-from vqfont.fonts.making.glyphs import Glyphs, check_family
+from vqfont.fonts.making.glyphs import Glyphs
 from vqfont.fonts.outline import Outline
+from vqfont.fonts.provenance import write_generated
+from vqfont.fonts.references.sources import open_ufo, ufo_face
+from vqfont.fonts.write.exports import write_ufo
+from vqfont.fonts.write.naming import Naming, check_family, folded
 
 _FLAVORS = {".ttf": None, ".otf": None, ".woff": "woff", ".woff2": "woff2"}
 
@@ -30,6 +37,7 @@ class Coverage:
     added: str
     lacking: str  # still
     dropped: tuple[str, ...]  # tags of the tables that went stale
+    replaced: str = ""
 
     @property
     def after(self) -> int:
@@ -38,7 +46,8 @@ class Coverage:
     def __str__(self) -> str:
         before, after = (f"{n:,} of {self.wanted:,} ({n / self.wanted:.1%})" for n in (self.before, self.after))
         dropped = f" Left out the tables that no longer match: {', '.join(self.dropped)}." if self.dropped else ""
-        return f"Coverage: {before} before, {after} after.{dropped}"
+        replaced = f" Replaced {len(self.replaced):,}: {self.replaced[:60]}." if self.replaced else ""
+        return f"Coverage: {before} before, {after} after.{replaced}{dropped}"
 
 
 class Extension:
@@ -47,10 +56,13 @@ class Extension:
     Generate `missing` with `face` as the references, and hand the glyphs to `save`.
 
     Args:
-        family: the new family name. A modified font may not go by its old one.
+        font: a font file, a UFO or a Glyphs file.
+        family: the new family name. A modified font may not go by its old one, unless vqfont gave it that.
         face: the number or full name of a face in a collection.
         instance: a named style of a variable font, or axis values such as ``"wght=650,wdth=100"``.
         companion: write a font with only the new glyphs, for use as a fallback behind the original.
+        replace: characters that count as missing though the font has them.
+        style, version, designer: as for `Glyphs.save`. By default the font's own stay.
     """
 
     def __init__(
@@ -58,24 +70,34 @@ class Extension:
         font: str | PathLike,
         chars: str,
         *,
-        family: str,
+        family: str | None = None,
         face: int | str | None = None,
         instance: str | None = None,
         companion: bool = False,
+        replace: str = "",
+        style: str | None = None,
+        version: str | float | None = None,
+        designer: str | None = None,
     ) -> None:
-        self.path, self.family, self.companion = Path(font), check_family(family), companion
-        self._wanted = distinct(chars)
+        self.path, self.companion, self._wanted = Path(font), companion, distinct(chars + replace)
+        self._ufo = open_ufo(self.path) if self.path.suffix.lower() in SOURCE_SUFFIXES else None
         with self._parsing():
-            self.face, self._instance = choose_face(self.path, face, instance)
+            self.face, instance = (
+                choose_face(self.path, face, instance) if self._ufo is None else (ufo_face(self.path, self._ufo), None)
+            )
             static = load_static(self.face)
-            coloured = tables.coloured(static)
-            self.missing = "".join(char for char in self._wanted if not self.face.has(char) and char not in coloured)
+            kept = (tables.coloured(static) | set(filter(self.face.has, self._wanted))) - set(replace)
+            self.missing = "".join(char for char in self._wanted if char not in kept)
             if not self.missing:
                 raise InputError(
                     f"{self.path} already draws all {len(self._wanted):,} characters asked for. Ask for a larger set."
                 )
-            check_reserved(static, self.family, self.path)
-            self.suffix = ".ttf" if "glyf" in static else ".otf"
+            self.family = self._family(static, family)
+            naming = Naming.checked(self.family, style, version, designer)
+            self._naming = dataclasses.replace(naming, style=instance) if instance and not style else naming
+            self._renamed = self.family != family_of(static) or any((style, version, designer))
+            self._restyled, self._reversioned = bool(style or instance), version is not None
+            self.suffix = ".ufo" if self._ufo is not None else ".ttf" if "glyf" in static else ".otf"
             self._check_room(static)
             self._rehearse(static)
         self._unused: TTFont | None = static  # instancing a variable font is slow, so the first save takes this over
@@ -83,12 +105,17 @@ class Extension:
     def check_output(self, path: str | PathLike) -> None:
         """Raise if `save` could not write to `path`."""
         suffix = Path(path).suffix.lower()
-        if suffix not in _FLAVORS or (suffix, self.suffix) == (".ttf", ".otf"):
+        if self.suffix == ".ufo" and (suffix != ".ufo" or self.companion):
+            raise InputError(
+                f"{self.path} is a source, and only a whole UFO keeps all that is in it. End {path} in .ufo."
+            )
+        if suffix not in (*_FLAVORS, ".ufo") or (suffix, self.suffix) == (".ttf", ".otf"):
             kind = "TrueType" if self.suffix == ".ttf" else "CFF"
             raise InputError(
-                f"{self.path} keeps its {kind} outlines, so {path} won't do. End it in {self.suffix}, .woff or .woff2."
+                f"{self.path} keeps its {kind} outlines, so {path} won't do. "
+                f"End it in {self.suffix}, .woff, .woff2 or .ufo."
             )
-        check_output(path, inputs=[self.path])
+        check_output(path, inputs=[self.path], folder=suffix == ".ufo")
 
     def save(self, glyphs: Glyphs, path: str | PathLike) -> Coverage:
         """Write the font with those of the `missing` characters that are among `glyphs`."""
@@ -97,26 +124,63 @@ class Extension:
         outlines = {char: made[char] for char in self.missing if char in made}
         if not outlines:
             raise InputError(f"None of {self.missing[:20]} could be made. Choose a --content-font that has them.")
-        font, self._unused = self._unused or load_static(self.face), None
-        with self._parsing():
-            dropped = self._change(font, outlines, glyphs.notice)
-        font.flavor = _FLAVORS[Path(path).suffix.lower()]
+        generated = (self.face.generated or set()) - outlines.keys() | outlines.keys() & set(glyphs.generated)
+        suffix, dropped = Path(path).suffix.lower(), []
         with atomic(path) as temporary, self._parsing():
-            font.save(temporary)
-        lacking = "".join(char for char in self.missing if char not in outlines)
-        wanted = len(self._wanted)
-        return Coverage(wanted, wanted - len(self.missing), "".join(outlines), lacking, tuple(dropped))
+            if suffix == ".ufo":
+                self._save_ufo(dataclasses.replace(glyphs, generated="".join(generated)), outlines, temporary)
+            else:
+                font, self._unused = self._unused or load_static(self.face), None
+                dropped = self._change(font, outlines, glyphs.notice if generated else "")
+                write_generated(font, generated)
+                font.flavor = _FLAVORS[suffix]
+                font.save(temporary)
+        absent = [char for char in self.missing if not self.face.has(char)]
+        added, lacking = ("".join(c for c in absent if (c in outlines) == made) for made in (True, False))
+        replaced = "".join(filter(self.face.has, outlines))
+        return Coverage(len(self._wanted), len(self._wanted) - len(absent), added, lacking, tuple(dropped), replaced)
+
+    def _family(self, font: TTFont, family: str | None) -> str:
+        """A source is its designer's to change, and a font that vqfont wrote has its new name already."""
+        if self._ufo is not None or self.face.generated is not None:
+            if family is None or folded(family) == folded(family_of(font)):
+                return family_of(font)
+        elif family is None:
+            raise InputError(f"A changed {self.path} needs a name of its own. Give one as --family.")
+        check_name(font, family := check_family(family), self.path)
+        return family
 
     def _change(self, font: TTFont, outlines: Mapping[str, Outline], notice: str) -> list[str]:
         if self.companion:
             tables.empty(font)
         dropped = tables.append(font, self.face, outlines)
-        rename(font, self.family, self._instance, notice)
+        if self._renamed:
+            rename(font, self._naming, restyle=self._restyled, reversion=self._reversioned)
+        add_notice(font, notice)
         return dropped
+
+    def _save_ufo(self, glyphs: Glyphs, outlines: Mapping[str, Outline], folder: Path) -> None:
+        naming, info = self._naming, self._ufo.info if self._ufo is not None else None
+        if not self._restyled:
+            naming = dataclasses.replace(naming, style=(info.styleName if info else self.face.style_name) or "Regular")
+        if info is None:
+            old = (
+                {}
+                if self.companion
+                else {
+                    char: self.face.outline(char) or Outline(advance=self.face.advance(char) or 0)
+                    for char in self.face.chars
+                }
+            )
+            write_ufo(dataclasses.replace(glyphs, outlines=glyphs.outlines | old | dict(outlines)), naming, folder)
+            return
+        if not self._reversioned:
+            naming = dataclasses.replace(naming, version=(info.versionMajor or 0) + (info.versionMinor or 0) / 1000)
+        extend_ufo(self.path, self._ufo, folder, outlines, glyphs, naming if self._renamed else None)
 
     def _check_room(self, font: TTFont) -> None:
         held = 3 if self.companion else font["maxp"].numGlyphs
-        if held + len(self.missing) > tables.MAX_GLYPHS:
+        if held + len(self.missing) > tables.MAX_GLYPHS and not all(map(self.face.has, self.missing)):
             remedy = "Ask for fewer characters" if self.companion else "Write them to a second font with --companion"
             raise InputError(
                 f"A font holds {tables.MAX_GLYPHS:,} glyphs, and {self.path} would have "

@@ -1,6 +1,7 @@
-"""Glyphs appended to a font's tables. No old glyph changes its index, so layout and hinting stay valid unread."""
+"""Glyphs put in a font's tables. No old glyph changes its index, so layout and hinting stay valid unread."""
 
 import struct
+import unicodedata
 from collections.abc import Iterable, Mapping
 from itertools import chain, count
 
@@ -10,7 +11,7 @@ from fontTools.ttLib import TTFont
 from fontTools.ttLib.tables._c_m_a_p import CmapSubtable
 from fontTools.ttLib.tables.O_S_2f_2 import intersectUnicodeRanges
 
-from vqfont.fonts.characters import is_hanzi
+from vqfont.fonts.characters import RADICALS, is_hanzi
 from vqfont.fonts.face import Face
 from vqfont.fonts.outline import Outline
 from vqfont.fonts.write.sfnt import cmap_table, code_pages, glyph_name
@@ -60,7 +61,10 @@ def coloured(font: TTFont) -> set[str]:
 
 
 def append(font: TTFont, face: Face, outlines: Mapping[str, Outline]) -> list[str]:
-    """Add `outlines` to `font`, which holds the tables of `face`. Returns the tags of the tables that went stale."""
+    """Put `outlines` in `font`, which holds the tables of `face`. Returns the tags of the tables that went stale.
+
+    A glyph that the font draws already is replaced where it is, unless some other character depends on it.
+    """
     stale = [tag for tag in STALE if tag in font]
     for tag in stale:
         del font[tag]
@@ -68,8 +72,12 @@ def append(font: TTFont, face: Face, outlines: Mapping[str, Outline]) -> list[st
         font.get(tag)
     mapped, old = _unicode_map(font), font.getGlyphOrder()
     sample = {char: mapped[ord(char)] for char in _sample(face) if ord(char) in mapped}
-    names = _new_names(font, sorted(outlines))
-    font.setGlyphOrder([*old, *names.values()])
+    radicals = {char: RADICALS[char] for char in outlines if char in RADICALS and not face.has(char)}
+    radicals = {char: hanzi for char, hanzi in radicals.items() if hanzi in outlines or ord(hanzi) in mapped}
+    replaced = _replaceable(font, mapped, [char for char in outlines if face.has(char) and ord(char) in mapped])
+    added = _new_names(font, sorted(outlines.keys() - replaced.keys() - radicals.keys()))
+    font.setGlyphOrder([*old, *added.values()])
+    names = replaced | added
 
     em = font["head"].unitsPerEm
     advances = {name: max(0, round(outlines[char].advance * em)) for char, name in names.items()}
@@ -78,7 +86,9 @@ def append(font: TTFont, face: Face, outlines: Mapping[str, Outline]) -> list[st
     _add_metrics(font, advances, boxes)
     if "vmtx" in font:
         _add_vertical_metrics(font, face, sample, boxes)
-    _map(font, mapped | {ord(char): name for char, name in names.items()})
+    mapped |= {ord(char): name for char, name in added.items()}
+    if added or radicals:
+        _map(font, mapped | {ord(char): mapped[ord(hanzi)] for char, hanzi in radicals.items()})
     if font["post"].formatType not in (2, 3):
         font["post"].formatType = 3
     return stale
@@ -97,6 +107,19 @@ def _unicode_map(font: TTFont) -> dict[int, str]:
 def _sample(face: Face) -> list[str]:
     hanzi = [char for char in face.chars if is_hanzi(char)]
     return [char for char in hanzi[:: len(hanzi) // 100 + 1] if face.has(char)]
+
+
+def _replaceable(font: TTFont, mapped: Mapping[int, str], chars: list[str]) -> dict[str, str]:
+    """The glyphs of those of `chars` that are no other character's, and no part of another glyph."""
+    names = {mapped[ord(char)]: char for char in chars}
+    shared = {
+        name
+        for code, name in mapped.items()
+        if name in names and names[name] not in (chr(code), unicodedata.normalize("NFKC", chr(code)))
+    }
+    for glyph in font["glyf"].glyphs.values() if names and "glyf" in font else ():
+        shared.update(glyph.getComponentNames(font["glyf"]))
+    return {char: name for name, char in names.items() if name not in shared}
 
 
 def _new_names(font: TTFont, chars: list[str]) -> dict[str, str]:
@@ -134,24 +157,25 @@ def _append_cff(
     if keyed:  # new glyphs share the hinting zones of the old hanzi
         selector = strings.getItemAndSelector(next(iter(hanzi), ".notdef"))[1]
         top.ROS = ("Adobe", "Identity", 0)  # the new CIDs are not those of any registered collection
-    private = top.FDArray[selector].Private if keyed else top.Private
     for name, outline in outlines.items():
+        own = strings.getItemAndSelector(name)[1] if keyed and name in strings else None
+        private = top.FDArray[selector if own is None else own].Private if keyed else top.Private
         width = None if advances[name] == private.defaultWidthX else advances[name] - private.nominalWidthX
         string = outline.charstring(font["head"].unitsPerEm, width=width, private=private, global_subrs=top.GlobalSubrs)
         bounds = np.array(string.calcBounds(strings))
         boxes[name] = (*map(int, np.floor(bounds[:2])), *map(int, np.ceil(bounds[2:])))
-        if strings.charStringsAreIndexed:
+        if strings.charStringsAreIndexed and name not in strings:
             strings.charStrings[name] = len(strings.charStringsIndex)
             strings.charStringsIndex.append(string)
         else:
             strings[name] = string
-        if keyed:
+        if keyed and own is None:
             top.FDSelect.append(selector)
     top.charset = font.getGlyphOrder()
     top.numGlyphs = len(top.charset)
     top.FontBBox = _union([top.FontBBox, *boxes.values()])
     if keyed:
-        top.CIDCount = max(top.CIDCount, *(int(name[3:]) + 1 for name in outlines))
+        top.CIDCount = max(top.CIDCount, 0, *(int(name[3:]) + 1 for name in outlines))
     return boxes
 
 

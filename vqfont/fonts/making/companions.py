@@ -1,15 +1,19 @@
 """Letters, digits, kana and punctuation that the user didn't supply: another font's, fitted to the user's hanzi."""
 
+import unicodedata
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from vqfont.fonts.face import CONTENT_FRAME, FORMS, Face, built_in_face, content_face
+from vqfont.fonts.making.finishing import Finisher
 from vqfont.fonts.outline import SIZE, Box, Outline
 from vqfont.fonts.references.collection import References
 
 _SERIF_CONTRAST = 1.42  # upright strokes this much thicker than level ones call for a serif face
 _CAP_HEIGHT = 0.73
+_DASHES, _LINES = "—―", "—―_＿"  # these must meet their neighbours
 _MARKS = "，。、．：；！？"  # each region has its own place for these
 
 
@@ -32,10 +36,31 @@ class Companions:
         self._donors = [built_in_face(serif=True)] * serif + [content if references.forms else built_in_face()]
         if not references.forms:
             self._donors.insert(0, content)
+        letters = {references.outline(char).advance for char in "imwIMW.1" if references.has(char)}
+        self._pitch = letters.pop() if len(letters) == 1 and references.has("i") and references.has("m") else None
         self.used: dict[Face, Pen] = {}  # the faces that gave an outline, and how each had to change
 
-    def outline(self, char: str) -> Outline | None:
-        """The fitted glyph, or None if no font has it."""
+    def outlines(self, chars: Sequence[str], finisher: Callable[[], Finisher]) -> dict[str, Outline]:
+        """Those of `chars` that some font has. Letters and marks get the strokes and ends of a face unlike Noto."""
+        fitted = {char: outline for char in chars if (outline := self._fitted(char)) is not None}
+        written = [char for char in fitted if unicodedata.category(char)[0] in "LNP" and char not in _LINES]
+        if written and not finisher().plain:
+            fitted |= zip(written, finisher().restyled([fitted[char] for char in written]))
+        return {char: self._spaced(char, outline) for char, outline in fitted.items()}
+
+    def _spaced(self, char: str, outline: Outline) -> Outline:
+        """A dash fills its cell, so that two make one line. In a font of fixed pitch, so does a letter."""
+        left, bottom, right, top = outline.box
+        if char in _DASHES:
+            advance = self._references.advance
+            scale, rise = 1.01 * advance / (right - left), self._references.frame.y - (bottom + top) / 2
+            return outline.transformed((scale, 1), (-0.005 * advance - scale * left, rise), advance=advance)
+        if not self._pitch or outline.advance in (0, self._references.advance):
+            return outline
+        scale = min(1, 0.86 * self._pitch / max(right - left, 1e-3))
+        return outline.transformed((scale, 1), ((self._pitch - scale * (left + right)) / 2, 0), advance=self._pitch)
+
+    def _fitted(self, char: str) -> Outline | None:
         if char.isspace():
             return Outline(advance=self._references.advance * (1 if char == "\u3000" else 0.28))
         donor = next((face for face in self._donors if face.has(char) and self._suits(face, char)), None)
@@ -60,6 +85,8 @@ class Companions:
     def in_place(self, char: str, own: Outline) -> Outline:
         """The user's glyph. A mark that sits where another region puts it is moved to where the asked one does."""
         references, forms = self._references, self._references.forms
+        if char in _DASHES and isinstance(references.glyphs[char], Outline):
+            return self._spaced(char, own)
         if char not in _MARKS or not forms or forms == (references.followed or "cn"):
             return own
         seen = _centre(own.reframed(references.frame, CONTENT_FRAME).box)

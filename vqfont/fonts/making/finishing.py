@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from vqfont.fonts.graft import Donors, Grafted
-from vqfont.fonts.outline import Outline
+from vqfont.fonts.outline import Outline, rasterize
 from vqfont.fonts.redraw import Manner
 from vqfont.fonts.references.collection import References
 from vqfont.fonts.tidy import joined, merged
@@ -22,6 +22,26 @@ class Finisher:
         outlines = [references.outline(char) for char in references.sample(_SAMPLE)]
         self._manner = Manner([merged(one.quadratic(self._units), self._units) for one in outlines], references.frame)
         self._donors = Donors(references, self._manner.stems)
+
+    @property
+    def plain(self) -> bool:
+        """Whether the face has straight strokes with sharp ends, as Noto has."""
+        return self._manner.plain
+
+    def restyled(self, outlines: Sequence[Outline]) -> list[Outline]:
+        """Another font's glyphs, each where it was, with this face's strokes and ends. One that would suffer stays."""
+        frame = self._references.frame
+        shifts = [(frame.x, frame.y) - np.reshape(one.box, (2, 2)).mean(0) for one in outlines]
+        inks = rasterize([one.transformed(shift=tuple(shift)) for one, shift in zip(outlines, shifts)], frame)
+        drawn = [
+            one for start in range(0, len(inks), 64) for one in self._manner.draw(inks[start : start + 64], boldly=True)
+        ]
+        return [
+            merged(new.transformed(shift=tuple(-shift), advance=old.advance), self._units)
+            if len(new.ends) == len(old.ends) and not (ink[[0, -1]].any() or ink[:, [0, -1]].any())
+            else old
+            for old, new, shift, ink in zip(outlines, drawn, shifts, inks)
+        ]
 
     def __call__(self, chars: Sequence[str], inks: np.ndarray, *, graft: bool = True) -> list[Outline]:
         """Outlines for uint8 (n, 128, 128) pictures. None depends on the rest of the batch."""

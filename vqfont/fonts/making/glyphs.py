@@ -10,12 +10,12 @@ from vqfont.errors import InputError
 from vqfont.fonts.characters import distinct
 from vqfont.fonts.files import atomic, check_output
 from vqfont.fonts.references.collection import References
+from vqfont.fonts.write.naming import MAX_FAMILY, Naming, check_family, check_reserved
 from vqfont.fonts.write.proof import proof_sheet
 from vqfont.fonts.write.typeface import Typeface
 
 FONT_FORMATS = ("ttf", "otf", "woff2", "woff")
 FOLDER_FORMATS = ("ufo", "svg", "png")
-MAX_FAMILY = 31  # characters: Windows cuts longer names off
 
 
 class Glyphs(Typeface):
@@ -31,19 +31,29 @@ class Glyphs(Typeface):
         drawn = References(read_mapping({char: picture}, content, trusted=True)[0], self.references.frames, content)  # type: ignore[dict-item]
         self.outlines[char] = drawn.outline(*drawn.glyphs)
         self.asked, self.own = distinct(self.asked + char), distinct(self.own + char)
-        self.doubtful = self.doubtful.replace(char, "")
+        self.doubtful, self.generated = self.doubtful.replace(char, ""), self.generated.replace(char, "")
 
     def proof(self) -> Image.Image:
         """A sheet of every glyph, with the doubtful ones first and marked."""
         return proof_sheet(self)
 
-    def save(self, path: str | PathLike, *, family: str | None = None, format: str | None = None) -> Path:
-        """Write the font. The same glyphs and family always give the same bytes.
+    def save(
+        self,
+        path: str | PathLike,
+        *,
+        family: str | None = None,
+        format: str | None = None,
+        style: str | None = None,
+        version: str | float | None = None,
+        designer: str | None = None,
+    ) -> Path:
+        """Write the font. The same glyphs and names always give the same bytes.
 
         Args:
             path: a file for ttf, otf, woff2 and woff. A new or empty folder for ufo, svg and png.
             family: the name in font menus, in any script. By default the file's name.
             format: by default the suffix of `path`.
+            style: a weight, Italic or both, such as "Light Italic". It names the font, and changes no glyph.
         """
         from vqfont.fonts.write import exports, sfnt  # fontTools is slow to load
 
@@ -51,12 +61,14 @@ class Glyphs(Typeface):
         format, family = plan_output(
             path, self.references.paths + tuple(face.path for face in self.donors), family, format
         )
+        naming = Naming.checked(family, style, version, designer)
+        check_rights(self.references, family)
         with atomic(path) as target:
             if format in FONT_FORMATS:
-                sfnt.build_font(self, family, format).save(target)
+                sfnt.build_font(self, naming, format).save(target)
             else:
                 {"ufo": exports.write_ufo, "svg": exports.write_svgs, "png": exports.write_pngs}[format](
-                    self, family, target
+                    self, naming, target
                 )
         return path
 
@@ -76,9 +88,7 @@ def plan_output(
     return format, check_family(family if family is not None else stem or "VQFont")
 
 
-def check_family(family: str) -> str:
-    """`family` without stray spaces, if it can name a font."""
-    family = " ".join(family.split())
-    if not family or len(family) > MAX_FAMILY or not family.isprintable():
-        raise InputError(f"{family!r} can't name a font. Give a family of 1 to {MAX_FAMILY} printable characters.")
-    return family
+def check_rights(references: References, family: str) -> None:
+    """Refuse a family name that the licence of a reference font reserves."""
+    for face in references.frames:
+        check_reserved(map(face.name, (0, 7, 13)), family, face.path)

@@ -7,11 +7,12 @@ from typing import Self
 import numpy as np
 
 from vqfont.errors import InputError
-from vqfont.fonts.characters import BASICS, distinct, is_hanzi
+from vqfont.fonts.characters import BASICS, RADICALS, distinct, is_hanzi
 from vqfont.fonts.face import Face
 from vqfont.fonts.making.companions import Companions
 from vqfont.fonts.making.finishing import Finisher
 from vqfont.fonts.making.glyphs import Glyphs
+from vqfont.fonts.making.vertical import vertical_forms
 from vqfont.fonts.outline import Outline
 from vqfont.fonts.references.collection import References
 from vqfont.fonts.references.loading import load_references
@@ -38,12 +39,11 @@ class FontJob:
             raise InputError("No characters were asked for. Give some text, such as 永和九年.")
         self.references = load_references(references, content)
         self.content = self.references.content
-        self.wanted = "".join(
-            char for char in self._asked if is_hanzi(char) and not self.references.has(char) and self.content.has(char)
-        )
+        hanzi = dict.fromkeys(char if self.references.has(char) else RADICALS.get(char, char) for char in self._asked)
+        self.wanted = "".join(c for c in hanzi if is_hanzi(c) and not self.references.has(c) and self.content.has(c))
         self._held: dict[str, np.ndarray] = {}
         self._painted: dict[str, Outline] = {}
-        self._doubtful: set[str] = set()
+        self._doubtful: dict[str, str] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -63,38 +63,39 @@ class FontJob:
         """Take a batch of uint8 (n, 128, 128) pictures, and which to mark. A later picture replaces an earlier."""
         if len(inks) != len(chars) or (doubtful is not None and len(doubtful) != len(chars)):
             raise ValueError(f"expected one picture and flag for each of {len(chars)} characters, got {len(inks)}")
-        self._doubtful.difference_update(chars)
-        if doubtful is not None:
-            self._doubtful.update(char for char, flag in zip(chars, doubtful) if flag)
+        for char, flag in zip(chars, [False] * len(chars) if doubtful is None else doubtful):
+            self.put(char, Outline(), doubt="marked by its network" if flag else "")
         self._held.update(zip(chars, inks.copy()))
         if len(self._held) >= _BATCH:
             self._finish_held()
 
-    def put(self, char: str, outline: Outline, *, doubtful: bool = False) -> None:
-        """Take a glyph that has been through `finisher` already."""
-        self._painted[char] = outline
-        (self._doubtful.add if doubtful else self._doubtful.discard)(char)
+    def put(self, char: str, outline: Outline, *, doubt: str = "") -> None:
+        """Take a glyph that has been through `finisher` already, and what seems wrong with it, if anything."""
+        self._painted[char], self._doubtful[char] = outline, doubt
 
     def finish(self) -> Glyphs:
         """Gather the font. A wanted glyph that came blank, or never came, is missing."""
         references, companions = self.references, Companions(self.references)
         drawn = "".join(char for char, glyph in references.glyphs.items() if isinstance(glyph, Outline))
         self._finish_held()
-        outlines, own = {}, []
-        for char in dict.fromkeys(self._asked + BASICS + drawn):
+        outlines, lacking = {}, []
+        for char in dict.fromkeys(self._asked + "".join(filter(None, map(RADICALS.get, self._asked))) + BASICS + drawn):
             if char.isspace() and char in references.glyphs:  # some fonts draw a mark in their spaces
                 outlines[char] = Outline(advance=references.outline(char).advance)
             elif references.has(char):
                 outlines[char] = companions.in_place(char, references.outline(char))
-                own.append(char)
             elif is_hanzi(char):
                 outlines |= {char: self._painted[char]} if self._painted.get(char) else {}
-            elif (companion := companions.outline(char)) is not None:
-                outlines[char] = companion
-        outlines["\xa0"] = outlines[" "]
-        doubtful = "".join(char for char in self._asked if char in self._doubtful and char in outlines)
+            elif char not in RADICALS:
+                lacking.append(char)
+        own = "".join(char for char in outlines if references.has(char) and char not in references.generated)
+        outlines |= companions.outlines(lacking, lambda: self.finisher)
+        outlines |= {r: outlines[RADICALS[r]] for r in self._asked if RADICALS.get(r) in outlines and r not in outlines}
+        outlines |= vertical_forms(outlines, references.frame.y, references.advance) | {"\xa0": outlines[" "]}
+        reasons = {char: self._doubtful[char] for char in self._asked if self._doubtful.get(char) and char in outlines}
+        generated = "".join(sorted({char for char, outline in outlines.items() if outline} - set(own)))
         donors = tuple(dict.fromkeys([self.content, *companions.used]))
-        return Glyphs(self._asked, outlines, references, "".join(own), doubtful, donors)
+        return Glyphs(self._asked, outlines, references, own, "".join(reasons), donors, generated, reasons)
 
     def _finish_held(self) -> None:
         chars, inks = "".join(self._held), list(self._held.values())

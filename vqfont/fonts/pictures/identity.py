@@ -34,11 +34,8 @@ def resemblance(char: str, drawn: Outline, expected: Outline | None) -> Resembla
         return Resemblance(-np.inf if is_hanzi(char) else None, f"it has far more strokes than {char}")
     if not char.isalnum():
         return Resemblance(None)
-    seen, wanted = describe(np.stack([ink, model]))
-    decoys = _decoys() @ seen
-    lead = float((seen @ wanted - decoys.mean()) / (decoys.std() + 1e-6))
     struck = is_hanzi(char) and _length(model) > 4 * _SIDE and _is_struck(ink, model)
-    return Resemblance(lead, "it is crossed out" if struck else "")
+    return Resemblance(leads([ink], [model]).item(), "it is crossed out" if struck else "")
 
 
 def faults(chars: Sequence[str], found: Sequence[Resemblance]) -> list[str]:
@@ -53,6 +50,13 @@ def faults(chars: Sequence[str], found: Sequence[Resemblance]) -> list[str]:
         return one.fault or (f"it doesn't look like {char}" if unlike else "")
 
     return list(map(fault, chars, found))
+
+
+def leads(inks: Sequence[np.ndarray], models: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
+    """(inks, models): the lead of each picture as each character."""
+    seen, wanted = (describe(np.stack([*map(_squared, pictures)])) for pictures in (inks, models))
+    decoys = seen @ _decoys().T
+    return (seen @ wanted.T - decoys.mean(1, keepdims=True)) / (decoys.std(1, keepdims=True) + 1e-6)
 
 
 def likeness(ink: np.ndarray, model: np.ndarray) -> float:

@@ -13,7 +13,7 @@ from vqfont.fonts.pictures.identity import likeness
 from vqfont.fonts.pictures.litter import without_litter
 from vqfont.fonts.pictures.paper import paper_behind
 
-_WORKING_SIDE = 1024
+_WORKING_SIDE, _PAGE_SIDE = 1024, 3000
 _MIN_CONTRAST = 0.1
 _CHANCE = 0.35  # any marks may be this much like a glyph
 _LEAST_GAIN = 0.08  # in likeness to the expected glyph, for lines that only their shape gives away
@@ -65,6 +65,14 @@ def find_ink(picture: Image.Image, name: str, expected: Outline | None = None, *
     return Ink(without_litter(ink, model), evidence)
 
 
+def page_ink(picture: Image.Image, name: str) -> np.ndarray:
+    """The writing in a picture of a line or a page, as uint8 (h, w). Most of such a picture is paper."""
+    grey = _best_grey(picture.reduce(-(-max(picture.size) // _PAGE_SIDE)))
+    if not (ink := _darkness(grey if np.median(grey) >= grey.mean() else 1 - grey)).any():
+        raise InputError(f"{name} is blank, or too faint to read. Photograph it again.")
+    return ink
+
+
 def _best_grey(picture: Image.Image) -> np.ndarray:
     """Brightness from 0 to 1, or the one colour channel that shows far more, as for yellow ink or black on red."""
     greys = [picture.convert("L"), *(picture.split() if picture.mode == "RGB" else ())]
@@ -87,7 +95,7 @@ def _darkness(grey: np.ndarray) -> np.ndarray:
     """Dark marks measured against the paper around them, as uint8 from paper = 0 to the ink's own shade = 255."""
     side = max(grey.shape)
     smooth = cv2.blur(grey, (side // 200 + 1,) * 2)
-    paper = paper_behind(smooth, 2 * (side // 5 + 1), extend_edges=True)
+    paper = paper_behind(smooth, 2 * (min(side, _WORKING_SIDE) // 5 + 1), extend_edges=True)
     # Where paper seems as dark as ink, and borders sharply on light, it is a blot or a stroke along the edge.
     darkest, brightest = float(smooth.min()), float(smooth.max())
     steepest = float(cv2.morphologyEx(smooth, cv2.MORPH_GRADIENT, np.ones((side // 32 + 3,) * 2, np.uint8)).max())

@@ -47,11 +47,14 @@ class Fragments:
         self._votes *= self._window[:, None]
         self._index(self._codes @ self._basis, counts, rng)
 
-    def redraw(self, rings: Rings) -> tuple[Rings, np.ndarray]:
-        """The rings as the best matching codes would have them, and how surely each edge is exact."""
+    def redraw(self, rings: Rings, *, slack: float = 1.0) -> tuple[Rings, np.ndarray]:
+        """The rings as the best matching codes would have them, and how surely each edge is exact.
+
+        With more `slack`, codes that fit worse have their say too.
+        """
         shapes = self._shapes(rings, np.arange(0, len(rings.points), BLOCK))
         code = self._match(shapes @ self._basis)
-        misfit = np.square(shapes - self._codes[code]).sum(1) / (2 * self._noise) ** 2
+        misfit = np.square(shapes - self._codes[code]).sum(1) / (2 * slack * self._noise) ** 2
         fit = np.exp(-0.5 * misfit)[:, None, None]
 
         blocks, tally = rings.every(BLOCK), np.zeros((len(code), BLOCK, 5), np.float32)

@@ -41,10 +41,15 @@ class References:
 
     @cached_property
     def chars(self) -> str:
-        """The hanzi that can show the style, since the content font has them too, in code-point order."""
-        return "".join(
-            sorted(char for char in self.glyphs if is_hanzi(char) and self.content.has(char) and self.has(char))
-        )
+        """The hanzi that can show the style, in code-point order. Generated ones do only if there is no other."""
+        usable = {char for char in self.glyphs if is_hanzi(char) and self.content.has(char) and self.has(char)}
+        return "".join(sorted(usable - self.generated or usable))
+
+    @cached_property
+    def generated(self) -> frozenset[str]:
+        """The characters whose glyphs an earlier run made."""
+        marked = ((face, char) for face in self.frames for char in face.generated or ())
+        return frozenset(char for face, char in marked if self.glyphs.get(char) is face)
 
     @property
     def forms(self) -> str | None:
@@ -102,7 +107,8 @@ class References:
         """The user's glyph in the new font's em."""
         glyph = self.glyphs[char]
         if isinstance(glyph, Face):
-            return (glyph.outline(char) or Outline()).reframed(self.frames[glyph], self.frame)
+            own = glyph.outline(char)
+            return (Outline() if own is None else own).reframed(self.frames[glyph], self.frame)
         placed = glyph.reframed(CONTENT_FRAME, self.frame)
         if self.face is None or glyph.advance != 1:
             return placed

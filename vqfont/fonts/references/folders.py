@@ -12,7 +12,7 @@ from natsort import natsort_keygen, ns
 from PIL import Image
 
 from vqfont.errors import InputError
-from vqfont.fonts.characters import is_hanzi
+from vqfont.fonts.characters import is_hanzi, read_text
 from vqfont.fonts.face import Face
 from vqfont.fonts.files import EXPORT_NOTICE
 from vqfont.fonts.outline import Outline
@@ -20,12 +20,14 @@ from vqfont.fonts.pictures.naming import character_named, name_characters
 from vqfont.fonts.pictures.opening import Picture, count_pages, open_picture, trace_ink
 from vqfont.fonts.pictures.placing import Drawing, place
 from vqfont.fonts.pictures.singles import Found, Singles, sift
+from vqfont.fonts.pictures.writing import cut_writing
+from vqfont.fonts.references.sources import read_svg, svg_face
 
 MAX_PICTURES = 30_000
 PICTURE_SUFFIXES = frozenset(
     (".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".webp", ".avif", ".gif", ".bmp", ".tif", ".tiff", ".heic", ".heif")
 ) | {".apng", ".jp2", ".tga", ".psd", ".pbm", ".pgm", ".ppm", ".pnm"}
-UNREAD_SUFFIXES = frozenset((".svg", ".eps", ".ai", ".jxl", ".dng"))
+UNREAD_SUFFIXES = frozenset((".eps", ".ai", ".jxl", ".dng"))
 _SHEET_SIDE = 600  # a picture this large may be a page, whatever its name
 _NAMING = "Name each picture for its character, as 永.png or U+6C38.png"
 _NATURAL = natsort_keygen(alg=ns.IGNORECASE)
@@ -41,51 +43,71 @@ def list_pictures(folder: Path) -> list[Path]:
         if seen > 4 * MAX_PICTURES:
             raise InputError(f"{folder} holds over {4 * MAX_PICTURES:,} files. Name a folder with only the glyphs.")
         visible = (Path(root, name) for name in names if not re.search(r"^\.|\.proof\b", name))
-        paths += [path for path in visible if path.suffix.lower() in PICTURE_SUFFIXES | UNREAD_SUFFIXES | {".pdf"}]
+        paths += [
+            path for path in visible if path.suffix.lower() in PICTURE_SUFFIXES | UNREAD_SUFFIXES | {".pdf", ".svg"}
+        ]
     if not paths:
         raise InputError(f"{folder} holds no pictures. {_NAMING}, or give a font file itself.")
     exported = {path.with_suffix("") for path in paths if path.suffix.lower() in PICTURE_SUFFIXES}
-    read = (p for p in paths if p.suffix.lower() not in UNREAD_SUFFIXES or p.with_suffix("") not in exported)
+    read = (p for p in paths if p.suffix.lower() not in UNREAD_SUFFIXES | {".svg"} or p.with_suffix("") not in exported)
     return sorted(read, key=lambda path: (*map(_NATURAL, path.with_suffix("").parts), _NATURAL(path.suffix)))
 
 
-def read_files(paths: Sequence[Path], content: Face) -> tuple[dict[str, Outline], list[str]]:
-    """The placed glyphs in `paths`, and a line on each file or cell that was passed over.
+def read_files(
+    paths: Sequence[Path], content: Face, texts: Mapping[Path, str] = {}
+) -> tuple[dict[str, Outline], Face | None, list[str]]:
+    """The placed glyphs in `paths`, a face of those SVGs that show an em, and a line on all that was passed over.
 
-    A later file replaces an earlier one, and a picture of one glyph replaces a cell.
+    A picture of writing has its text in `texts`, or in a .txt file of the same name. A later file replaces an earlier
+    one, and a picture of one glyph replaces a cell.
     """
     _check_count(len(paths))
     named, singles, cells, skipped = name_characters(paths), Singles(content), list[Found](), []
-    files: dict[str, Path] = {}
+    files, vectors, in_ems = dict[str, Path](), list[Found](), {}
     for path in paths:
         char = named.get(path)
-        found = _open(path, char)
+        if char and path.suffix.lower() == ".svg":
+            files[str(path)] = path
+            if (svg := read_svg(path)).has_em:
+                in_ems[char] = svg
+            elif outline := svg.outline():
+                vectors.append(Found(char, str(path), Drawing(outline, svg.view[2] / svg.view[3])))
+            else:
+                raise InputError(f"{path} is blank. Redraw it or remove it.")
+            continue
+        found = None if path.suffix.lower() == ".svg" else _open(path, char)
         if isinstance(found, dict):
-            for key, ink in found.items():
-                files[name := f"The cell of {key} in {path}"] = path
-                cells.append(Found(key, name, Drawing(trace_ink(ink, name))))
-        elif char is None or (not is_hanzi(char) and _is_page(found)):
+            labels = ((key, f"The cell of {key} in {path}", ink) for key, ink in found.items())
+            read = [Found(key, name, Drawing(trace_ink(ink, name))) for key, name, ink in labels]
+        elif found and len(text := texts.get(path) or _text_beside(path)) > 1:
+            read = cut_writing(found, text, str(path), content)
+        elif not found or char is None or (not is_hanzi(char) and _is_page(found)):
             skipped.append(f"{path} was skipped: it is no sheet with its corner squares, nor a named character.")
+            continue
         else:
             files[str(path)] = path
             singles.add(char, path, str(path), found)
+            continue
+        cells += read
+        files |= {one.name: path for one in read}
     if not files and not skipped:
         raise InputError(f"The sheet in {paths[0]} has no writing. Fill in its boxes with a dark pen.")
     if not files:
         raise InputError(f"No glyph was found in {paths[0]}{' and the rest' * (len(paths) > 1)}. {_NAMING}.")
 
-    kept, left_out = sift(cells + singles.found(), content)
+    kept, left_out = sift(cells + singles.found() + vectors, content)
     winners = {one.char: one for one in kept}
-    lost = Counter((files[one.name], files[winners[one.char].name]) for one in kept if winners[one.char] is not one)
+    lost = Counter((files[one.name], files[winners[one.char].name]) for one in kept)
     skipped += left_out + [
         f"{loser} was skipped for {count} character{'s' * (count > 1)}: the later {winner} won."
         for (loser, winner), count in lost.items()
+        if loser != winner
     ]
     outlines, in_cells = {}, {one.name for one in cells}
     for celled in True, False:
         drawings = {char: one.drawing for char, one in winners.items() if (one.name in in_cells) == celled}
         outlines |= place(drawings, content, cells=celled) if drawings else {}
-    return outlines, skipped
+    return outlines, svg_face(in_ems) if in_ems else None, skipped
 
 
 def read_mapping(
@@ -101,6 +123,11 @@ def read_mapping(
         singles.add(char, picture, name, open_picture(picture, name))
     kept, skipped = (singles.found(), []) if trusted else sift(singles.found(), content)
     return place({one.char: one.drawing for one in kept}, content) if kept else {}, skipped
+
+
+def _text_beside(path: Path) -> str:
+    listed = path.with_suffix(".txt")
+    return read_text(listed).strip() if listed.is_file() else ""
 
 
 def _is_page(picture: Image.Image) -> bool:

@@ -5,16 +5,24 @@ from dataclasses import replace
 from itertools import groupby
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from vqfont.errors import InputError
 from vqfont.fonts.characters import is_hanzi
-from vqfont.fonts.face import CONTENT_FRAME, FONT_SUFFIXES, Face, content_face, fit_frame
+from vqfont.fonts.face import CONTENT_FRAME, FONT_SUFFIXES, SOURCE_SUFFIXES, Face, content_face, fit_frame
 from vqfont.fonts.forms import followed_forms
-from vqfont.fonts.outline import Outline
+from vqfont.fonts.outline import Frame, Outline
 from vqfont.fonts.references.collection import References
 
-type Source = str | PathLike | Face | Mapping[str, Any] | References | Sequence[Source]
+
+class Writing(NamedTuple):
+    """A picture of a line or a page, and the text that it shows."""
+
+    path: str | PathLike
+    text: str
+
+
+type Source = str | PathLike | Face | Mapping[str, Any] | Writing | References | Sequence[Source]
 _FONT_MAGIC = (b"\0\1\0\0", b"OTTO", b"true", b"ttcf", b"wOFF", b"wOF2")
 
 
@@ -25,32 +33,49 @@ def load_references(
 
     Args:
         source: a font file or Face; a picture named for its character; a scan, photo or PDF of a filled-in sheet; a
-            folder of pictures and sheets; {character: PIL image, array or path}; References; or a list of any of
-            these, in which a later glyph replaces an earlier one.
+            folder of pictures, SVGs and sheets; a UFO or Glyphs file; `Writing`; {character: PIL image, array or
+            path}; References; or a list of any of these, in which a later glyph replaces an earlier one.
         content: the content font, if not the built-in one.
         forms: the region whose forms to make: cn, tw, hk or jp. By default the one that the glyphs follow, or else cn.
     """
     chosen, content = bool(content or forms), content_face(content, forms=forms)
     if isinstance(source, References) and (not chosen or content is source.content):
         return source
-    sources = source if isinstance(source, Sequence) and not isinstance(source, str) else [source]
-    parts = []
-    for loose, group in groupby(sources, _is_picture_file):  # pictures named one by one share a canvas too
-        if loose:
-            parts.append(_from_files([Path(path) for path in group], content))  # type: ignore[arg-type]
-        else:
-            parts += [_load(item, content) for item in group]
-
+    sources = source if isinstance(source, Sequence) and not isinstance(source, str | Writing) else [source]
+    parts = read_sources(sources, content)
     glyphs: dict[str, Outline | Face] = {}
     for part in parts:
         glyphs |= {char: glyph for char, glyph in part.glyphs.items() if char not in glyphs or part.has(char)}
-    frames = {face: frame for part in parts for face, frame in part.frames.items()}
+    frames = _in_one_em({face: frame for part in parts for face, frame in part.frames.items()})
     paths, skipped = sum((part.paths for part in parts), ()), sum((part.skipped for part in parts), ())
     references = References(glyphs, frames, content, paths, skipped).checked()
     if not references.forms:
         return references
     followed = followed_forms(references.chars, references.draw)
     return replace(references, content=content if chosen else content_face(forms=followed), followed=followed)
+
+
+def read_sources(sources: Sequence[Source], content: Face) -> list[References]:
+    """What each source holds, which need not include a hanzi."""
+    parts = []
+    for loose, group in groupby(sources, _is_picture_file):  # pictures named one by one share a canvas too
+        if loose:
+            parts.append(_from_files([Path(path) for path in group], content))  # type: ignore[arg-type]
+        else:
+            parts += [_load(item, content) for item in group]
+    return parts
+
+
+def _in_one_em(frames: dict[Face, Frame]) -> dict[Face, Frame]:
+    """A face that lies about as the first does is a part of it, such as its corrections, and is not scaled to it."""
+
+    def agrees(face: Face, frame: Frame, first: Frame) -> bool:
+        slack = 0.03 + 0.2 / max(sum(map(is_hanzi, face.chars)), 1) ** 0.5  # few glyphs say little of their em
+        gaps = frame.pixels_per_em / first.pixels_per_em - 1, 2 * (frame.x - first.x), 2 * (frame.y - first.y)
+        return frame == CONTENT_FRAME or max(map(abs, gaps)) < slack
+
+    first = next((frame for frame in frames.values() if frame != CONTENT_FRAME), CONTENT_FRAME)
+    return {face: first if agrees(face, frame, first) else frame for face, frame in frames.items()}
 
 
 def _load(source: Source, content: Face) -> References:
@@ -60,6 +85,12 @@ def _load(source: Source, content: Face) -> References:
         shared = [char for char in source.chars if is_hanzi(char) and content.has(char)]
         frame = fit_frame(source, content, shared) if any(map(source.has, shared)) else CONTENT_FRAME
         return References(dict.fromkeys(source.chars, source), {source: frame}, content, (source.path,))
+    if isinstance(source, Writing):
+        return _from_files([Path(source.path)], content, {Path(source.path): source.text})
+    if isinstance(source, str | PathLike) and Path(source).suffix.lower() in SOURCE_SUFFIXES:
+        from vqfont.fonts.references.sources import ufo_face
+
+        return _load(ufo_face(Path(source)), content)
     if not isinstance(source, str | PathLike | Mapping):
         raise InputError(f"References can't be a {type(source).__name__}. Give a path or {{character: picture}}.")
     if not isinstance(source, Mapping) and not Path(source).is_dir():
@@ -81,16 +112,17 @@ def _load(source: Source, content: Face) -> References:
     return _from_files(list_pictures(Path(source)), content)
 
 
-def _from_files(paths: Sequence[Path], content: Face) -> References:
+def _from_files(paths: Sequence[Path], content: Face, texts: Mapping[Path, str] = {}) -> References:
     from vqfont.fonts.references.folders import read_files
 
-    outlines, skipped = read_files(paths, content)
-    return References(outlines, {}, content, tuple(paths), tuple(skipped))
+    outlines, face, skipped = read_files(paths, content, texts)
+    base = _load(face, content) if face else References({}, {}, content)
+    return References({**base.glyphs, **outlines}, base.frames, content, tuple(paths), tuple(skipped))
 
 
 def _is_picture_file(source: Source) -> bool:
     """Whether `source` is a file that neither its name nor its first bytes call a font."""
-    if not isinstance(source, str | PathLike) or Path(source).suffix.lower() in FONT_SUFFIXES:
+    if not isinstance(source, str | PathLike) or Path(source).suffix.lower() in FONT_SUFFIXES + SOURCE_SUFFIXES:
         return False
     try:
         with Path(source).open("rb") as file:

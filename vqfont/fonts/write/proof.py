@@ -5,7 +5,7 @@ import math
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from vqfont.fonts.characters import is_hanzi
+from vqfont.fonts.characters import VERTICAL_FORMS, is_hanzi
 from vqfont.fonts.face import built_in_face
 from vqfont.fonts.write.typeface import Typeface
 
@@ -28,7 +28,7 @@ def proof_sheet(glyphs: Typeface) -> Image.Image:
     cell = 96 if count <= 600 else 64 if count <= 2000 else 48 if count <= 10_000 else 32
     columns = 2 * max(8, round(0.4 * math.sqrt(count)))
     own, doubtful = set(glyphs.own), set(glyphs.doubtful)
-    inked = [char for char, outline in glyphs.outlines.items() if outline]
+    inked = [char for char, outline in glyphs.outlines.items() if outline and char not in VERTICAL_FORMS.values()]
     generated = [char for char in inked if is_hanzi(char) and char not in own]
     font = ImageFont.truetype(built_in_face().path, 20, layout_engine=ImageFont.Layout.BASIC)
 

@@ -1,8 +1,6 @@
 """Installable fonts from outlines: TrueType and CFF, plain or as WOFF."""
 
-import hashlib
 import math
-import re
 import struct
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
@@ -12,12 +10,16 @@ from fontTools.fontBuilder import FontBuilder
 from fontTools.ttLib import TTFont, newTable
 from fontTools.ttLib.tables._c_m_a_p import CmapSubtable
 from fontTools.ttLib.tables._g_l_y_f import Glyph
+from fontTools.ttLib.tables.ttProgram import Program
 
-from vqfont.fonts.characters import is_hanzi
+from vqfont.fonts.characters import RADICALS, VERTICAL_FORMS, is_hanzi
 from vqfont.fonts.outline import ON, Outline
+from vqfont.fonts.provenance import write_generated
+from vqfont.fonts.write.naming import Naming
 from vqfont.fonts.write.typeface import Typeface
 
 VENDOR = "VQFT"
+_SMART_DROPOUT = bytes.fromhex("b801ff85b0048d")  # keeps thin strokes whole where there is no smoothing
 _TIMESTAMP = 3_786_912_000  # the start of 2024, in seconds since 1904: a clock would change the bytes
 # For each bit: the codec, the code at which its first level of hanzi ends, and how many are in that level.
 _CODE_PAGES = {18: ("gb2312", 0xD800, 3755), 20: ("big5", 0xC680, 5401), 17: ("shift_jis", 0x9873, 2965)}
@@ -34,40 +36,42 @@ class LineMetrics(NamedTuple):
     cap_height: int
 
 
-def build_font(glyphs: Typeface, family: str, format: str) -> TTFont:
+def build_font(glyphs: Typeface, naming: Naming, format: str) -> TTFont:
     """The font of `glyphs`. `format` is ttf, otf, woff2 or woff."""
     units = glyphs.references.units_per_em
     outlines = named_outlines(glyphs)
     advances = {name: round(outline.advance * units) for name, outline in outlines.items()}
-    ascii_family, postscript, families = family_names(family)
     builder = FontBuilder(units, isTTF=format != "otf")
     font = builder.font
     font.recalcTimestamp, font.flavor = False, format if format.startswith("woff") else None
-    builder.updateHead(created=_TIMESTAMP, modified=_TIMESTAMP, fontRevision=1.0, lowestRecPPEM=8)
+    builder.updateHead(
+        created=_TIMESTAMP,
+        modified=_TIMESTAMP,
+        fontRevision=naming.version,
+        lowestRecPPEM=8,
+        macStyle=naming.bold | naming.italic << 1,
+    )
     builder.setupGlyphOrder(list(outlines))
-    font["cmap"] = cmap_table({ord(char): glyph_name(char) for char in glyphs.outlines}, font)
-    if format == "otf":
-        boxes = _add_cff(builder, outlines, advances, ascii_family, postscript)
-    else:
-        boxes = _add_glyf(builder, outlines)
+    font["cmap"] = cmap_table(character_map(glyphs.outlines), font)
+    boxes = _add_cff(builder, outlines, advances, naming) if format == "otf" else _add_glyf(builder, outlines)
     metrics = line_metrics(glyphs)
     _add_metrics(builder, boxes, advances, metrics)
 
-    names: dict[str, Any] = {
-        "copyright": glyphs.legal(0),
-        "familyName": families,
-        "styleName": "Regular",
-        "uniqueFontIdentifier": f"1.000;{VENDOR};{postscript}",
-        "fullName": families,
-        "version": "Version 1.000",
-        "psName": postscript,
-        "licenseDescription": glyphs.legal(13),
-        "licenseInfoURL": glyphs.legal(14).partition("\n")[0],
-    }
-    builder.setupNameTable({key: value for key, value in names.items() if value}, mac=False)
-    _add_os2(builder, glyphs.outlines, metrics)
-    builder.setupPost(underlinePosition=metrics.descender, underlineThickness=units // 20)
+    notices = {0: glyphs.legal(0), 5: f"Version {naming.version:.3f}", 13: glyphs.legal(13)}
+    notices[14] = glyphs.legal(14).partition("\n")[0]
+    names = naming.records(naming.bold, naming.italic) | {name_id: text for name_id, text in notices.items() if text}
+    builder.setupNameTable(names, mac=False)
+    _add_os2(builder, glyphs, naming, metrics)
+    builder.setupPost(
+        underlinePosition=metrics.descender, underlineThickness=units // 20, italicAngle=italic_angle(naming)
+    )
+    builder.addOpenTypeFeatures(features(glyphs.outlines))
+    write_generated(font, glyphs.generated)
     return font
+
+
+def italic_angle(naming: Naming) -> int:
+    return -8 * naming.italic  # programs want one for an italic, and slant their carets by it
 
 
 def glyph_name(char: str) -> str:
@@ -88,7 +92,9 @@ def named_outlines(glyphs: Typeface) -> dict[str, Outline]:
         (0.15, 0.75),
     ]
     notdef = Outline(np.array(corners, np.float32), np.full(8, ON, np.uint8), np.array([3, 7], np.int16), 0.7)
-    return {".notdef": notdef} | {glyph_name(char): glyphs.outlines[char] for char in sorted(glyphs.outlines)}
+    used = set(character_map(glyphs.outlines).values())
+    named = ((glyph_name(char), glyphs.outlines[char]) for char in sorted(glyphs.outlines))
+    return {".notdef": notdef} | {name: outline for name, outline in named if name in used}
 
 
 def line_metrics(glyphs: Typeface) -> LineMetrics:
@@ -101,13 +107,22 @@ def line_metrics(glyphs: Typeface) -> LineMetrics:
     return LineMetrics(ascender, ascender - units, top, bottom, x_height, cap_height)
 
 
-def family_names(family: str) -> tuple[str, str, dict[str, str]]:
-    """The family in ASCII, the PostScript name, and the family for each language that should list it."""
-    plain = " ".join(re.sub(r"[^A-Za-z0-9]+", " ", family).split())
-    if not family.isascii() or not plain:  # families that differ only in their hanzi must not collide
-        plain = f"{plain or 'VQFont'} {hashlib.sha256(family.encode()).hexdigest()[:8].upper()}"
-    languages = ("en", "zh", "zh-TW") if any(map(is_hanzi, family)) else ("en",)
-    return plain, plain.replace(" ", "") + "-Regular", dict.fromkeys(languages, family)
+def character_map(outlines: Mapping[str, Outline]) -> dict[int, str]:
+    """The glyph of each code. A Kangxi radical shares its hanzi's, unless it was drawn on its own."""
+    shared = {
+        r: hanzi
+        for r, hanzi in RADICALS.items()
+        if hanzi in outlines and outlines.get(r, outlines[hanzi]) is outlines[hanzi]
+    }
+    return {ord(char): glyph_name(shared.get(char, char)) for char in (*outlines, *shared)}
+
+
+def features(outlines: Mapping[str, Outline]) -> str:
+    """The feature file that gives punctuation its vertical forms."""
+    pairs = [pair for pair in VERTICAL_FORMS.items() if outlines.keys() >= {*pair}]
+    rules = "".join(f"    sub {glyph_name(plain)} by {glyph_name(turned)};\n" for plain, turned in pairs)
+    systems = "".join(f"languagesystem {script} dflt;\n" for script in ("DFLT", "hani", "kana", "latn"))
+    return systems + "".join(f"feature {tag} {{\n{rules}}} {tag};\n" for tag in ("vert", "vrt2")) if rules else ""
 
 
 def code_pages(chars: Iterable[str]) -> set[int]:
@@ -115,14 +130,17 @@ def code_pages(chars: Iterable[str]) -> set[int]:
     chars = set(chars)
     hanzi = "".join(filter(is_hanzi, chars))
     codes = {bit: np.frombuffer(hanzi.encode(page[0], "ignore"), ">u2") for bit, page in _CODE_PAGES.items()}
-    # A code page counts if it suits the font's hanzi about as well as any does, or if the font has its frequent ones.
+    # A code page counts if it suits the font's hanzi about as well as any does, if the font has its frequent ones, or
+    # if it alone has some of them.
+    held = {bit: set(hanzi.encode(page[0], "ignore").decode(page[0])) for bit, page in _CODE_PAGES.items()}
+    needed = {bit for bit, own in held.items() if own.difference(*(held[other] for other in held if other != bit))}
     best = max(map(len, codes.values()))
     bits = {
         bit
         for bit, (_, end, frequent) in _CODE_PAGES.items()
         if len(codes[bit]) >= 0.9 * best or (codes[bit] < end).sum() >= 0.92 * frequent
     }
-    return (bits if hanzi else set()) | ({0} if "A" in chars else set())
+    return (bits | needed if hanzi else set()) | ({0} if "A" in chars else set())
 
 
 def cmap_table(mapping: Mapping[int, str], font: TTFont) -> Any:
@@ -162,15 +180,21 @@ def _add_glyf(builder: FontBuilder, outlines: Mapping[str, Outline]) -> np.ndarr
     maxp.maxPoints, maxp.maxContours = max(len(o.tags) for o in quadratic), max(len(o.ends) for o in quadratic)
     gasp = builder.font["gasp"] = newTable("gasp")
     gasp.gaspRange = {0xFFFF: 0xF}  # unhinted outlines need smoothing at every size
+    prep = builder.font["prep"] = newTable("prep")
+    prep.program = Program()
+    prep.program.fromBytecode(_SMART_DROPOUT)
+    maxp.maxStackElements = 1
     return np.array([struct.unpack_from(">4h", record, 2) if record else (0, 0, 0, 0) for record in records])
 
 
 def _add_cff(
-    builder: FontBuilder, outlines: Mapping[str, Outline], advances: Mapping[str, int], family: str, postscript: str
+    builder: FontBuilder, outlines: Mapping[str, Outline], advances: Mapping[str, int], naming: Naming
 ) -> np.ndarray:
     units = builder.font["head"].unitsPerEm
     charstrings = {name: outline.charstring(units, width=advances[name]) for name, outline in outlines.items()}
-    builder.setupCFF(postscript, {"FamilyName": family, "FullName": family, "version": "1.000"}, charstrings, {})
+    family = naming.plain_family
+    info = {"FamilyName": family, "FullName": family + naming.suffix, "version": f"{naming.version:.3f}"}
+    builder.setupCFF(naming.postscript, info, charstrings, {})
     boxes = np.rint([np.multiply(outline.box, units) for outline in outlines.values()]).astype(int)
     builder.font.recalcBBoxes = False
     builder.font["CFF "].cff[0].FontBBox = [*boxes[:, :2].min(0).tolist(), *boxes[:, 2:].max(0).tolist()]
@@ -207,7 +231,7 @@ def _add_metrics(builder: FontBuilder, boxes: np.ndarray, advances: Mapping[str,
     )
 
 
-def _add_os2(builder: FontBuilder, chars: Iterable[str], metrics: LineMetrics) -> None:
+def _add_os2(builder: FontBuilder, glyphs: Typeface, naming: Naming, metrics: LineMetrics) -> None:
     units = builder.font["head"].unitsPerEm
     scripts = {
         f"y{script}script{field}": round(share * units)
@@ -217,18 +241,18 @@ def _add_os2(builder: FontBuilder, chars: Iterable[str], metrics: LineMetrics) -
     builder.setupOS2(
         version=4,
         achVendID=VENDOR,
-        fsType=0,
-        fsSelection=0x40,
-        usWeightClass=400,
-        sTypoAscender=metrics.ascender,
-        sTypoDescender=metrics.descender,
-        sTypoLineGap=metrics.top - metrics.bottom - units,
+        fsType=glyphs.embedding,
+        fsSelection=(naming.italic | naming.bold << 5) or 0x40,
+        usWeightClass=naming.weight,
+        sTypoAscender=metrics.top,
+        sTypoDescender=metrics.bottom,
+        sTypoLineGap=0,
         usWinAscent=metrics.top,
         usWinDescent=-metrics.bottom,
         sxHeight=metrics.x_height,
         sCapHeight=metrics.cap_height,
         yStrikeoutSize=units // 20,
         yStrikeoutPosition=round(0.32 * units),
-        ulCodePageRange1=sum(1 << bit for bit in code_pages(chars)),
+        ulCodePageRange1=sum(1 << bit for bit in code_pages(glyphs.outlines)),
         **scripts,
     )

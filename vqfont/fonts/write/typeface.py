@@ -1,15 +1,20 @@
 """A font's worth of outlines, with all that writing them needs."""
 
+import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import reduce
+from operator import or_
 
 import numpy as np
 from PIL import Image
 
 from vqfont.fonts.characters import is_hanzi
-from vqfont.fonts.face import Face
+from vqfont.fonts.face import FONT_SUFFIXES, SOURCE_SUFFIXES, Face
 from vqfont.fonts.outline import Outline, rasterize
 from vqfont.fonts.references.collection import References
+
+_OPEN = re.compile(r"Open Font Licen[sc]e|\bOFL\b")
 
 
 @dataclass(eq=False, repr=False)
@@ -22,6 +27,8 @@ class Typeface:
         references: what the style was taken from. They fix the em and the frame.
         own: the characters whose glyphs are the user's.
         doubtful: generated characters that may have a stroke wrong.
+        generated: the characters whose glyphs vqfont made, in this run or an earlier one.
+        reasons: for each doubtful character, what seems wrong.
         donors: the content font, and any other that gave letters and punctuation.
     """
 
@@ -31,6 +38,8 @@ class Typeface:
     own: str = ""
     doubtful: str = ""
     donors: tuple[Face, ...] = ()
+    generated: str = ""
+    reasons: dict[str, str] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         counts = f"{len(self.chars)} made, {len(self.doubtful)} doubtful, {len(self.missing)} missing"
@@ -55,6 +64,32 @@ class Typeface:
     def notice(self) -> str:
         """The copyright and licence of the fonts that the new outlines derive from."""
         return "\n".join(filter(None, (_records(self.donors, 0), _records(self.donors, 13))))
+
+    @property
+    def embedding(self) -> int:
+        """The strictest limits on embedding of any font that has a part in this one, as `fsType`."""
+        flags = reduce(or_, (face.embedding for face in (*self.references.frames, *self.donors)), 0)
+        return flags & 0x300 | flags & -flags & 0xE  # of the levels, the lowest bit is the strictest
+
+    @property
+    def terms(self) -> str:
+        """In plain words, what the font falls under."""
+        faces = [
+            face
+            for face in (*self.references.frames, *self.donors)
+            if face.path.suffix.lower() in FONT_SUFFIXES + SOURCE_SUFFIXES
+        ]
+        others = " and ".join(
+            dict.fromkeys(
+                face.path.name for face in faces if not _OPEN.search(face.name(13) + face.name(0) + face.name(14))
+            )
+        )
+        if not others:
+            return "The font falls under the SIL Open Font License 1.1, as it derives from Noto."
+        return (
+            f"The font derives from Noto, so it may only be shared under the SIL Open Font License 1.1, and from "
+            f"{others}, which doesn't name that licence. Don't share it unless those terms or the owner allow that."
+        )
 
     def legal(self, name_id: int) -> str:
         """The copyright (0), licence (13) or licence address (14) of every font that has a part in this one."""
