@@ -149,6 +149,17 @@ def test_overlaps_and_crumbs_go_and_a_clean_outline_stays():
     np.testing.assert_allclose(merged(clean, 1000).points, clean.points, atol=1e-6)
 
 
+def test_a_pocket_behind_a_hairline_gap_is_filled():
+    def box(left, top, right, bottom):
+        corners = CONTENT_FRAME.to_ems(np.array([(left, top), (right, top), (right, bottom), (left, bottom)]))
+        return Outline(corners.astype(np.float32), np.full(4, ON, np.uint8), np.int16([3]))
+
+    walls = [box(40, 40, 60, 80), box(60, 40, 90, 60), box(60, 63, 90, 80), box(63, 59, 90, 62.8)]
+    finish = Finisher(load_references({"永": 255 - SANS.draw("永", CONTENT_FRAME)[0]}))
+    assert pieces(rasterize([joined(walls, 1.0)], CONTENT_FRAME)[0]) == (1, 2)
+    assert pieces(rasterize([finish._tidied(walls)], CONTENT_FRAME)[0]) == (1, 1)
+
+
 def test_extrema_are_added_without_changing_the_shape():
     diamond = Outline(np.float32([(0.5, 0), (0, 0.3), (0.4, 0.8), (0.9, 0.5)]), np.zeros(4, np.uint8), np.int16([3]))
     pointed = with_extrema(diamond, 1000)

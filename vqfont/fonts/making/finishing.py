@@ -2,15 +2,17 @@
 
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
 
 from vqfont.fonts.graft import Donors, Grafted
-from vqfont.fonts.outline import Outline, rasterize
+from vqfont.fonts.outline import ON, Outline, rasterize
 from vqfont.fonts.redraw import Manner
 from vqfont.fonts.references.collection import References
 from vqfont.fonts.tidy import joined, merged
 from vqfont.fonts.trace.curves import MIN_AREA
 
+_AROUND = np.array([(-1.2, -1.2), (1.2, -1.2), (1.2, 1.2), (-1.2, 1.2)])  # a pixel, and the paper that it hides
 _SAMPLE = 200  # references that show the manner
 
 
@@ -45,8 +47,18 @@ class Finisher:
 
     def __call__(self, chars: Sequence[str], inks: np.ndarray, *, graft: bool = True) -> list[Outline]:
         """Outlines for uint8 (n, 128, 128) pictures. None depends on the rest of the batch."""
-        frame, advance = self._references.frame, self._references.advance
         grafted = list(map(self._donors.graft, chars, inks)) if graft else [Grafted(ink, []) for ink in inks]
         drawn = self._manner.draw(np.stack([one.ink for one in grafted]))
-        least = MIN_AREA / frame.pixels_per_em**2
-        return [merged(joined([rest, *one.outlines], advance), self._units, least) for rest, one in zip(drawn, grafted)]
+        return [self._tidied([rest, *one.outlines]) for rest, one in zip(drawn, grafted)]
+
+    def _tidied(self, parts: list[Outline]) -> Outline:
+        """One outline. A pocket of paper behind a hairline gap shows as a pinhole at text sizes, so it is filled."""
+        frame, advance = self._references.frame, self._references.advance
+        paper = rasterize(parts, frame).max(0) < 115
+        _, pockets, stats, _ = cv2.connectedComponentsWithStats(paper.view(np.uint8))
+        for pocket in np.flatnonzero(stats[1:, cv2.CC_STAT_AREA] <= MIN_AREA) + 1:
+            centres = np.argwhere(pockets == pocket)[:, None, ::-1] + 0.5
+            hull = cv2.convexHull((centres + _AROUND).reshape(-1, 2).astype(np.float32))[:, 0]
+            points = frame.to_ems(hull).astype(np.float32)
+            parts.append(Outline(points, np.full(len(points), ON, np.uint8), np.array([len(points) - 1], np.int16)))
+        return merged(joined(parts, advance), self._units, MIN_AREA / frame.pixels_per_em**2)

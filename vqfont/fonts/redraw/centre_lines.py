@@ -24,7 +24,9 @@ class EvenPen:
             return ink
         # A stroke that was painted twice over, side by side, becomes one.
         line = _centre_lines(cv2.morphologyEx(ink, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8)))
-        return (255 * (self._radius + 0.5 - _away(line)).clip(0, 1)).astype(np.uint8)
+        away = _away(line)
+        radius = min(self._radius, float(np.quantile(away, ink.mean() / 255)))  # a dense glyph may be lighter
+        return (255 * (radius + 0.5 - away).clip(0, 1)).astype(np.uint8)
 
 
 def _sizes(ink: np.ndarray, line: np.ndarray) -> tuple[float, float, float]:

@@ -13,6 +13,7 @@ _DIRECTIONS, _WIDTHS = 12, 160  # the bins of the table
 _LOG_WIDTHS = np.linspace(np.log(3.0), np.log(120.0), _WIDTHS)
 _NOISE = 0.09  # how far a painted stem's width is mostly off, as a share of it
 _HOLD = 0.9  # how far a glyph's overall weight is brought to the face's
+_DENSE = 0.3  # a dense glyph has this much more outline than the usual one, as a log
 _LEAST_GAP = 6.5  # a narrower slit clogs at text sizes
 
 
@@ -66,7 +67,9 @@ class StemWidths:
         stems = _measure(rings, inks)
         weight, known = self._weights(stems)
         expected = self._expected(stems.density.clip(*self._span))
-        whole = (known * _HOLD * (expected - weight)).clip(-0.5, 0.5)
+        crowded = ((stems.density - self._middle) / _DENSE).clip(0, 1)  # a dense glyph is never made heavier
+        whole = (known * _HOLD * (expected - weight)).clip(-0.5, 0.5 * (1 - crowded))
+        expected += crowded * np.minimum(weight + whole - expected, 0)
         change = (
             whole[stems.glyph] + self._change[stems.direction, _bin(stems.log_width + (whole - expected)[stems.glyph])]
         )
