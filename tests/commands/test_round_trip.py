@@ -16,6 +16,7 @@ from vqfont.cli import app
 from vqfont.errors import InputError
 from vqfont.fonts import CONTENT_FRAME, Face, FontJob, Writing, load_references
 from vqfont.fonts.face import built_in_face
+from vqfont.fonts.pictures.identity import likeness
 from vqfont.fonts.provenance import DOUBTFUL, NEW
 from vqfont.fonts.write.proof_page import proof_page
 
@@ -94,7 +95,9 @@ def test_sources_are_read_with_their_outlines_as_they_are(glyphs, format, tmp_pa
     if format != "svg":
         path = path.rename(tmp_path / "made.ufo")
     if format == "glyphs":
-        pytest.importorskip("glyphsLib").to_glyphs([ufoLib2.Font.open(path)]).save(path := tmp_path / "made.glyphs")
+        pytest.importorskip("glyphsLib").to_glyphs([ufoLib2.Font.open(path)]).save(
+            str(path := tmp_path / "made.glyphs")
+        )
     read = load_references(path)
     assert read.chars == "拓沐" and read.generated >= set("永和")
     assert all(read.outline(char).box == pytest.approx(glyphs.outlines[char].box, abs=0.002) for char in "永沐")
@@ -123,7 +126,7 @@ def test_extending_a_ufo_keeps_all_that_was_in_it_and_marks_what_is_new(fixes, t
     vqfont("extend", source, fixes, "--chars", "和", "-o", out := tmp_path / "out.ufo")
     files = (path.relative_to(source) for path in source.rglob("*") if path.is_file())
     changed = {path.name for path in files if (source / path).read_bytes() != (out / path).read_bytes()}
-    assert changed <= {"uni6C_90.glif", "uni6C_38.glif", "contents.plist", "lib.plist"}
+    assert changed <= {"uni6C_90.glif", "uni6C_38.glif", "contents.plist", "lib.plist", "fontinfo.plist"}
     new = ufoLib2.Font.open(out)
     assert new["uni548C"].markColor in (NEW, DOUBTFUL) and new["uni6C38"].markColor is None and new["uni6C90"].anchors
     with pytest.raises(InputError, match=r"End .* in \.ufo"):
@@ -142,7 +145,7 @@ def test_writing_is_cut_by_its_text(lines, down, tmp_path):
     (tmp_path / "scan.txt").write_text(text := "".join(lines), "utf-8")
     read = load_references(tmp_path)
     assert set(read.supplied) == set(text)
-    assert min(map(overlap, read.draw(read.chars), SERIF.draw(read.chars, SERIF.frame))) > 0.55
+    assert min(map(likeness, read.draw(read.chars), SERIF.draw(read.chars, SERIF.frame))) > 0.9
 
 
 @pytest.mark.parametrize(

@@ -220,8 +220,8 @@ def test_thin_outer_strokes_are_not_taken_for_lines(size, monkeypatch):
 
 
 def test_a_grid_is_removed_where_the_writing_comes_near_its_frame():
-    glyph = pictures(content_face(), "人", 256)["人"].resize((200, 200))
-    near = ImageOps.expand(glyph, (4, 52, 52, 4), 255)
+    near = pictures(content_face(), "人", 256)["人"].resize((200, 200))
+    near = ImageOps.expand(near, 28, 255).rotate(0, translate=(-38, 40), fillcolor=255)
     paper = Image.new("RGB", near.size, "white")
     for line in frame(0.03) + CROSS:
         ImageDraw.Draw(paper).line([255 * place for place in line], "#e15a5a", 3)

@@ -36,7 +36,9 @@ class Finisher:
         shifts = [(frame.x, frame.y) - np.reshape(one.box, (2, 2)).mean(0) for one in outlines]
         inks = rasterize([one.transformed(shift=tuple(shift)) for one, shift in zip(outlines, shifts)], frame)
         drawn = [
-            one for start in range(0, len(inks), 64) for one in self._manner.draw(inks[start : start + 64], boldly=True)
+            one
+            for start in range(0, len(inks), 64)
+            for one in self._manner.draw(inks[start : start + 64], foreign=True)
         ]
         return [
             merged(new.transformed(shift=tuple(-shift), advance=old.advance), self._units)

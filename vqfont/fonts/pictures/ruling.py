@@ -48,7 +48,7 @@ def runs_through(ink: np.ndarray) -> bool:
 def darker_than(rim: np.ndarray, ink: np.ndarray, picture: Image.Image) -> np.ndarray:
     """What is clearly darker than the rim, in that colour channel of the picture which shows it best."""
     shades = (_shade(np.asarray(channel)) for channel in picture.split())
-    levels = ((np.percentile(shade[rim], 95), np.percentile(shade[ink > _MARK], 97), shade) for shade in shades)
+    levels = ((np.percentile(shade[rim], 85), np.percentile(shade[ink > _MARK], 97), shade) for shade in shades)
     line, pen, shade = max(levels, key=lambda level: level[1] - level[0])
     if line >= _PALER * pen:
         return np.zeros_like(ink)

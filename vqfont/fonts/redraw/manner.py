@@ -14,6 +14,7 @@ from vqfont.fonts.redraw.straight import Axes
 from vqfont.fonts.trace import trace
 
 _FREEHAND = 0.1  # a hand has less than this share of its outline in long, exact edges
+_SHARP = 0.008  # a face with square ends has a corner at more than this share of its points
 _SMALLEST = 5.0  # square pixels of the painting: a pinhole this large is opened up, and a smaller one is lost
 
 
@@ -26,7 +27,7 @@ class Manner:
         self._stems, self._axes = StemWidths(rings, inks), Axes(rings)
         self._pen = EvenPen(inks[:: -(-len(inks) // 24)]) if self._axes.ruled < _FREEHAND else None
         outward = (rings.edges * rings.edges[rings.before].conj()).imag < 0
-        self.plain = self._axes.ruled > 0.2 and (rings.corners * outward).sum() > 0.3 * rings.corners.sum()
+        self.plain = self._axes.ruled > 0.2 and (rings.corners * outward).mean() > _SHARP
         self._long = Fragments(rings, self._axes.exact, reach=24, noise=1.2, pull=20, most=16000)
         self._short = Fragments(rings, self._axes.exact, reach=12, noise=0.8, pull=8, most=8000)
 
@@ -36,13 +37,18 @@ class Manner:
         upright, level = self._stems.usual / (ZOOM * self._frame.pixels_per_em)
         return upright, level
 
-    def draw(self, inks: np.ndarray, *, boldly: bool = False) -> list[Outline]:
-        """Outlines in this manner for uint8 (n, 128, 128) pictures. `boldly` is for those that are in another."""
+    def draw(self, inks: np.ndarray, *, foreign: bool = False) -> list[Outline]:
+        """Outlines in this manner for uint8 (n, 128, 128) pictures. `foreign` ones are another font's letters."""
         inks = np.stack([*map(self._pen.rewrite, inks)]) if self._pen else inks
         if not any(traced := trace(inks, self._frame, min_area=_SMALLEST)):
             return traced
-        rings = self._stems.even(Rings.sample(traced, self._frame), inks)
-        rings, exact = self._long.redraw(self._long.redraw(rings, slack=3)[0] if boldly else rings)
+        given = Rings.sample(traced, self._frame)
+        even = self._stems.even(given, inks)
+        rings, exact = self._long.redraw(self._long.redraw(even, slack=3)[0] if foreign else even)
         rings, _ = self._short.redraw(rings)
+        if foreign:  # hanzi have no bowls to learn from, so only what lies near a corner changes
+            near = (40 * given.blurred(given.corners, 7)).clip(0, 1)
+            rings = rings.moved(even.points + near * (rings.points - even.points), rings.corners * near)
+            exact = self._axes.exact_in(given).astype(np.float32)
         rings, lines = self._axes.straighten(sharpen(rings), exact)
         return fit(rings, lines, self._frame, len(inks))

@@ -22,14 +22,18 @@ class Axes:
         chord = rings.points[rings.ahead(4)] - rings.points[rings.ahead(-4)]
         straight = chord[np.abs(rings.points - rings.points[rings.ahead(-4)] - chord / 2) < 0.05]
         self.directions = [axis * np.exp(1j * _commonest(straight / axis)) for axis in (1, 1j)]
-        self.exact = np.zeros(len(chord), bool)
+        self.exact = self.exact_in(rings)
         self._shares = []
         for direction in self.directions:
             lean = _lean(rings.edges, direction)
             exact, near = (_in_stretches(rings, lean < limit, 16) for limit in (_EXACT, _NEAR))
-            self.exact |= _in_stretches(rings, lean < _EXACT, _SHORTEST)
             self._shares.append(exact.sum() / max(near.sum(), 1))
         self.ruled = float(_in_stretches(rings, self.exact, 48).mean())  # tracing makes short edges exact by chance
+
+    def exact_in(self, rings: Rings) -> np.ndarray:
+        """(n,): which edges run exactly in one of the two directions."""
+        level, upright = (_in_stretches(rings, _lean(rings.edges, one) < _EXACT, _SHORTEST) for one in self.directions)
+        return level | upright
 
     def straighten(self, rings: Rings, exact: np.ndarray) -> tuple[Rings, np.ndarray]:
         """Make exact the edges that are nearly so and that `exact` (n,) votes for. Returns which edges those are."""

@@ -59,7 +59,7 @@ def open_ufo(path: Path) -> Any:
             import glyphsLib
         except ModuleNotFoundError:
             raise InputError(f"Reading {path} needs glyphsLib, which needs Python 3.14. Export a UFO.") from None
-        return glyphsLib.to_ufos(glyphsLib.load(path), ufo_module=ufoLib2, generate_GDEF=False)[0]
+        return glyphsLib.to_ufos(glyphsLib.load(str(path)), ufo_module=ufoLib2, generate_GDEF=False)[0]
 
 
 def ufo_face(path: Path, ufo: Any = None) -> Face:
