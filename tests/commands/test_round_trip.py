@@ -95,7 +95,7 @@ def test_sources_are_read_with_their_outlines_as_they_are(glyphs, format, tmp_pa
     if format != "svg":
         path = path.rename(tmp_path / "made.ufo")
     if format == "glyphs":
-        pytest.importorskip("glyphsLib").to_glyphs([ufoLib2.Font.open(path)]).save(
+        pytest.importorskip("glyphsLib").to_glyphs([ufoLib2.Font.open(str(path))]).save(
             str(path := tmp_path / "made.glyphs")
         )
     read = load_references(path)
