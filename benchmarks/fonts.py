@@ -48,7 +48,7 @@ def network(device: torch.device, model: str) -> None:
 
     def row(name: str, dtype: torch.dtype) -> list[str]:
         def paint(chars: str) -> None:
-            painter = Painter(pipes[name].generator, references, chars, dtype=dtype)
+            painter = Painter(pipes[name].generator, references, dtype=dtype).ready_for(chars)
             list(map_in_parallel(painter.paint, painter.groups(chars), device))
 
         chars = _wanted(5000 if device.type == "cuda" else 200 if name == "paper" else 500, 158)

@@ -13,7 +13,7 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 
-from vqfont.structure import SSEM
+from vqfont.structure import SSEMDecoderLayer
 
 LETTERS, LENGTH, GLOSSARY, SENTENCE, TYPOS, DIM = 26, 5, 6, 2, 0.25, 32
 
@@ -23,25 +23,14 @@ def words_of(letters):
     return (torch.arange(letters.shape[1]) // LENGTH).expand(len(letters), -1)
 
 
-class WordAttention(nn.Module):
-    """Gives SSEM the signature of nn.MultiheadAttention."""
-
-    def __init__(self, structure):
-        super().__init__()
-        self.ssem = SSEM(DIM, heads=2, structure=structure)
-
-    def forward(self, query, key, value, **unused):
-        return self.ssem(query, key, words_of(query), words_of(key)), None
-
-
 class Speller(nn.Module):
     def __init__(self, structure):
         super().__init__()
         self.letter, self.place, self.word = (nn.Embedding(count, DIM) for count in (LETTERS, LENGTH, GLOSSARY))
-        layer = nn.TransformerDecoderLayer(DIM, 2, 2 * DIM, dropout=0.0, batch_first=True, norm_first=True)
-        self.decoder = nn.TransformerDecoder(layer, num_layers=2, norm=nn.LayerNorm(DIM))
-        for layer in self.decoder.layers:
-            layer.multihead_attn = WordAttention(structure)
+        options = {"dim_feedforward": 2 * DIM, "dropout": 0.0, "batch_first": True, "norm_first": True}
+        layers = [SSEMDecoderLayer(DIM, 2, words_of, structure=structure, **options) for _ in range(2)]
+        self.decoder = nn.TransformerDecoder(layers[0], num_layers=2, norm=nn.LayerNorm(DIM))
+        self.decoder.layers = nn.ModuleList(layers)  # torch's copies would all start with the same weights
         self.read = nn.Linear(DIM, LETTERS)
 
     def embed(self, letters):

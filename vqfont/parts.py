@@ -9,6 +9,7 @@ from torch import nn
 
 from vqfont.errors import ModelError
 
+_STARRED = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
 _PARTS: dict[str, type[nn.Module]] = {}
 
 
@@ -28,7 +29,13 @@ def register_part[Part: type[nn.Module]](cls: Part) -> Part:
         construct(self, *args, **kwargs)
         bound = signature.bind(self, *args, **kwargs)
         bound.apply_defaults()
-        given = list(bound.arguments.items())[1:]
+        kinds = {name: parameter.kind for name, parameter in signature.parameters.items()}
+        given = [(name, value) for name, value in list(bound.arguments.items())[1:] if kinds[name] not in _STARRED]
+        for name, value in bound.arguments.items():
+            if kinds[name] is inspect.Parameter.VAR_KEYWORD:
+                given += value.items()
+            elif kinds[name] is inspect.Parameter.VAR_POSITIONAL and value:
+                given.append((f"*{name}", value))  # `describe` refuses this
         vars(self)["_arguments"] = {name: None if isinstance(value, nn.Module) else value for name, value in given}
 
     cls.__init__ = construct_and_record  # type: ignore[method-assign]
@@ -59,7 +66,11 @@ def build(description: dict[str, Any]) -> nn.Module:
     if kind not in _PARTS:
         raise ModelError(f"The model uses a part named {kind}. Import the code that registers it, then load again.")
     parts = {name: build(part) for name, part in description["parts"].items()}
-    return _PARTS[kind](**description["arguments"], **parts)
+    arguments = dict(description["arguments"])
+    for name, parameter in inspect.signature(_PARTS[kind].__init__).parameters.items():
+        if parameter.kind in _STARRED and isinstance(arguments.get(name), dict | list):  # as format 1 first stored them
+            arguments |= dict(arguments.pop(name))
+    return _PARTS[kind](**arguments, **parts)
 
 
 def _describe(module: nn.Module) -> dict[str, Any]:
@@ -67,6 +78,8 @@ def _describe(module: nn.Module) -> dict[str, Any]:
     if _PARTS.get(kind) is not type(module):
         raise ModelError(f"The part {kind} can't be saved. Mark its class with @vqfont.parts.register_part.")
     arguments, children = vars(module)["_arguments"], dict(module.named_children())
+    if starred := [name for name in arguments if name.startswith("*")]:
+        raise ModelError(f"The part {kind} can't be saved, since it was given {starred[0]}. Name its arguments.")
     parts = {name: children[name] for name, value in arguments.items() if value is None and name in children}
     return {
         "type": kind,

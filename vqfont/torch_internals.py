@@ -15,6 +15,11 @@ def is_transforming() -> bool:
     return _is_tracing() or torch._C._are_functorch_transforms_active()
 
 
+def in_backward() -> bool:
+    """Whether a backward pass is running, as when gradient checkpointing repeats a forward one."""
+    return not torch.compiler.is_compiling() and torch._C._current_graph_task_id() != -1
+
+
 def copy_all(targets: list[Tensor], sources: Sequence[Tensor]) -> None:
     """`copy_` for each pair, in one launch."""
     torch._foreach_copy_(targets, list(sources))

@@ -132,7 +132,10 @@ def test_a_references_rights_carry_over(source, glyphs, tmp_path):
 
 
 def test_letters_get_a_round_faces_ends_and_stay_notos_in_a_plain_one(source):
-    square = [cv2.dilate(ink, np.ones((7, 7), np.uint8)) for ink in built_in_face().draw("永和九年国人十工王田", CONTENT_FRAME, 256)]
+    square = [
+        cv2.dilate(ink, np.ones((7, 7), np.uint8))
+        for ink in built_in_face().draw("永和九年国人十工王田", CONTENT_FRAME, 256)
+    ]
     rounded = {
         char: 255 * (cv2.GaussianBlur(ink, (0, 0), 6.5) < 128).astype(np.uint8)
         for char, ink in zip("永和九年国人十工王田", square)

@@ -15,8 +15,9 @@ from vqfont.fonts import load_references
 from vqfont.layers import Encoder
 from vqfont.layers.convolution import Upsample
 from vqfont.parts import register_part
-from vqfont.pipelines import PRESETS, build_generator, hub, load_model, painter, tuning
+from vqfont.pipelines import PRESETS, build_generator, load_model, painter, tuning
 from vqfont.pipelines.check import StrokeCheck
+from vqfont.saving import hub
 
 
 @pytest.fixture(scope="module")
@@ -195,7 +196,8 @@ def test_hub_ids_are_fetched_and_pushed_but_mistyped_folders_are_not(saved, monk
     with pytest.raises(ModelError, match="has no folder"):
         VQFontPipeline.from_pretrained(f"{saved.name}/typo")
     pipe = VQFontPipeline.from_pretrained("owner/name", revision="v1")
-    assert calls == [(("owner/name",), {"revision": "v1", "allow_patterns": ["config.json", "model.safetensors"]})]
+    files = [folder + name for folder in ("", "tokenizer/") for name in ("config.json", "model.safetensors")]
+    assert calls == [(("owner/name",), {"revision": "v1", "allow_patterns": files})]
 
     class Api:
         def create_repo(self, repo_id, private, exist_ok):

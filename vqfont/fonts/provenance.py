@@ -6,7 +6,7 @@ from typing import Any
 
 _TAG = "VQFT"  # in the `meta` table: those characters, in UTF-8
 UFO_KEY = "org.vqfont.generated"  # in a glyph's lib: the mark colour that it was given
-NEW, DOUBTFUL = "1,0.8,0,1", "1,0,0,1"
+NEW, DOUBTFUL = "1,1,0,1", "1,0,0,1"
 
 
 def read_generated(data: bytes, index: int) -> frozenset[str] | None:

@@ -3,7 +3,8 @@
 from vqfont.pipelines.generator import EncodedReferences, FontGenerator, Painting
 from vqfont.pipelines.pipeline import VQFontPipeline
 from vqfont.pipelines.presets import PRESETS, Preset, build_generator, build_tokenizer
-from vqfont.pipelines.storage import load_model, save_model
+from vqfont.pipelines.style import Style
+from vqfont.saving.storage import load_model, save_model
 
 __all__ = [
     "PRESETS",
@@ -11,6 +12,7 @@ __all__ = [
     "FontGenerator",
     "Painting",
     "Preset",
+    "Style",
     "VQFontPipeline",
     "build_generator",
     "build_tokenizer",

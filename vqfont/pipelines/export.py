@@ -10,11 +10,13 @@ The arguments mean what they do in `FontGenerator`.
 """
 
 import copy
+import io
 from importlib.util import find_spec
 from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.export import Dim, ExportedProgram
@@ -22,7 +24,9 @@ from torch.export import Dim, ExportedProgram
 from vqfont.errors import ModelError
 from vqfont.pipelines.generator import EncodedReferences, FontGenerator
 from vqfont.pipelines.presets import TOKEN_GRID
-from vqfont.pipelines.storage import write_files
+from vqfont.saving.storage import write_files
+from vqfont.structure import region_map
+from vqfont.structure.decomposition import STRUCTURES, UNNAMED, load_table
 
 
 class ExportedGenerator(NamedTuple):
@@ -82,7 +86,7 @@ def export_generator(generator: FontGenerator) -> ExportedGenerator:
 
 
 def save_onnx(exported: ExportedGenerator, folder: str | PathLike) -> None:
-    """Write encode.onnx and paint.onnx, each with its weights inside."""
+    """Write encode.onnx and paint.onnx, each with its weights inside, and regions.npz with characters' regions."""
     if not find_spec("onnxscript"):
         raise ModelError("Writing ONNX needs onnxscript. Run: pip install 'vqfont[onnx]'")
     memory = [f"memory_{layer}" for layer in range(len(exported.encode.graph_signature.user_outputs) - 1)]
@@ -90,4 +94,12 @@ def save_onnx(exported: ExportedGenerator, folder: str | PathLike) -> None:
     for name, program, outputs in ("encode", exported.encode, ["summary", *memory]), ("paint", exported.paint, ["ink"]):
         converted = torch.onnx.export(program, output_names=outputs, verbose=False)
         files[f"{name}.onnx"] = converted.model_proto.SerializeToString()  # type: ignore[union-attr]
-    write_files(Path(folder), files)
+    table, maps = (
+        load_table(),
+        [region_map(structure, TOKEN_GRID, TOKEN_GRID).flatten().numpy() for structure in STRUCTURES],
+    )
+    named = table.codes < UNNAMED
+    np.savez_compressed(
+        regions := io.BytesIO(), codes=table.codes[named], structures=table.structures[named], maps=maps
+    )
+    write_files(Path(folder), files | {"regions.npz": regions.getvalue()})

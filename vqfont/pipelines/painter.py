@@ -1,6 +1,9 @@
 """Painting any number of characters in one face: choose references, encode each once, and paint from them."""
 
+import copy
 from collections.abc import Sequence
+from threading import Lock
+from typing import Self
 
 import numpy as np
 import torch
@@ -12,7 +15,7 @@ from vqfont.layers import warp
 from vqfont.pipelines.check import FAULTS, StrokeCheck
 from vqfont.pipelines.cpu.int8 import in_int8
 from vqfont.pipelines.cpu.workers import batch_size_for, map_in_parallel, turns_for
-from vqfont.pipelines.generator import EncodedReferences, FontGenerator
+from vqfont.pipelines.generator import EncodedReferences, FontGenerator, Painting
 from vqfont.pipelines.presets import TOKEN_GRID
 from vqfont.structure import choose_references, most_useful, region_maps
 from vqfont.tensors import map_tensors
@@ -30,56 +33,64 @@ def as_tensor(pictures: np.ndarray, device: torch.device) -> Tensor:
 
 
 class Painter:
-    """Holds the encoded references that `chars` need. `paint` then paints any of those characters."""
+    """Holds a face's style and its encoded references. `ready_for` gives one that can `paint` some characters."""
 
     @torch.inference_mode()
-    def __init__(
-        self,
-        generator: FontGenerator,
-        references: References,
-        chars: str,
-        *,
-        dtype: torch.dtype,
-        batch_size: int | None = None,
-        seed: int = 0,
-    ) -> None:
-        self.seed = seed
-        self.references, self._turn = references, turns_for(generator)
-        self.device, self.dtype, self.batch_size = next(generator.parameters()).device, dtype, batch_size
+    def __init__(self, generator: FontGenerator, references: References, *, dtype: torch.dtype) -> None:
+        self.references, self._turn, self._growing = references, turns_for(generator), Lock()
+        self.device, self.dtype, self.seed = next(generator.parameters()).device, dtype, 0
+        self._batch_size: int | None = None
         with autocast(self.device, dtype):
             self.generator = in_int8(generator, self._rehearse) if dtype == torch.int8 else generator
 
-        sample = references.sample(STYLE_SAMPLE)
-        groups = self.groups(sample)
-        encoded = map_tensors(lambda *parts: torch.cat(parts), *map_in_parallel(self._encode, groups, self.device))
-        self.style = encoded.summary.float().mean(0, keepdim=True)
-        self.check = StrokeCheck.calibrate(as_tensor(references.draw(sample), self.device), encoded.guide)
+        self._sample = self._known = references.sample(STYLE_SAMPLE)
+        parts = map_in_parallel(self._encode, self.groups(self._sample), self.device)
+        encoded = map_tensors(lambda *tensors: torch.cat(tensors), *parts)
+        self.style, self.encoded = encoded.summary.float().mean(0, keepdim=True), _without_guide(encoded)
+        self.check = StrokeCheck.calibrate(as_tensor(references.draw(self._sample), self.device), encoded.guide)
+
         # Left to move strokes itself, the network hedges with blots in a hand that strays far from any guide.
         looseness = float(self.check.usual[FAULTS.index("joined")])
         self._trust = max(generator.trust, float(np.interp(looseness, *_LOOSE_HANDS)))
-
-        encoded = _without_guide(encoded)
-        room = MAX_MEMORY // sum(tensor[0].nbytes for tensor in (*encoded.memory, *encoded.layout_memory))
-        used, picks = _choose(chars, references.examples, generator.picks, room, sample)
-        self.encoded, self.picks = self._extended(encoded, used[len(sample) :]), picks.to(self.device)
-        self._rows = {char: row for row, char in enumerate(chars)}
+        self._picks: dict[str, list[int]] = {}
 
     @torch.inference_mode()
-    def paint(self, chars: str, *, strictly: bool = False) -> tuple[np.ndarray, np.ndarray]:
-        """The pictures of a batch of characters, and their guides: uint8 (n, 128, 128) twice.
+    def ready_for(self, chars: str, *, batch_size: int | None = None, seed: int = 0) -> Self:
+        """Encode the references that `chars` need, unless that is done, and return a painter for those characters."""
+        room = MAX_MEMORY // sum(tensor[0].nbytes for tensor in (*self.encoded.memory, *self.encoded.layout_memory))
+        picks = _choose(chars, self.references.examples, self.generator.picks, room)
+        needed = dict.fromkeys("".join(picks))
+        with self._growing:
+            if len({*self._known, *needed}) > room + len(self._sample):
+                self._known = self._sample
+                self.encoded = map_tensors(lambda tensor: tensor[: len(self._sample)].clone(), self.encoded)
+            if new := "".join(char for char in needed if char not in self._known):
+                self.encoded, self._known = self._extended(self.encoded, new), self._known + new
+            ready = copy.copy(self)
+        rows = {char: row for row, char in enumerate(ready._known)}
+        ready._picks = {char: [rows[one] for one in picked] for char, picked in zip(chars, picks)}
+        ready._batch_size, ready.seed = batch_size, seed
+        return ready
 
-        Painting `strictly` puts each stroke just where the guide has it, and starts from the next best references.
+    @torch.inference_mode()
+    def painting(self, chars: str, *, strictly: bool = False, flow: Tensor | None = None) -> Painting:
+        """One batch. Painting `strictly` puts each stroke just where the guide has it, and starts from the next best
+        references. So does painting on a given `flow`, but from the best.
         """
         content, regions = self._content(chars, self.references.content)
-        picks = self.picks[[self._rows[char] for char in chars]].roll(-strictly, 1)
+        picks = torch.tensor([self._picks[char] for char in chars], device=self.device).roll(-strictly, 1)
         if self.seed:
             content, picks = _varied(content, picks, [np.random.default_rng([self.seed, ord(char)]) for char in chars])
-        style, trust = (
-            self.encoded.style(picks, self.style),
-            content.new_full((len(chars),), 1 if strictly else self._trust),
-        )
+        trust = content.new_full((len(chars),), 1 if strictly or flow is not None else self._trust)
         with self._turn, autocast(self.device, self.dtype):
-            made = self.generator(content, regions, self.encoded, picks, style, trust)
+            return self.generator(
+                content, regions, self.encoded, picks, self.encoded.style(picks, self.style), trust, flow
+            )
+
+    @torch.inference_mode()
+    def paint(self, chars: str, *, strictly: bool = False, flow: Tensor | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """The same as pictures and their guides: uint8 (n, 128, 128) twice."""
+        made = self.painting(chars, strictly=strictly, flow=flow)
         inks, guides = ((255 * batch[:, 0]).round().byte().cpu().numpy() for batch in (made.ink, made.guide))
         return inks, guides
 
@@ -120,7 +131,7 @@ class Painter:
         return [items[rows] for rows in self._slices(len(items))]  # type: ignore[misc]
 
     def _slices(self, count: int) -> list[slice]:
-        size = self.batch_size or batch_size_for(count, self.device)
+        size = self._batch_size or batch_size_for(count, self.device)
         return [slice(start, start + size) for start in range(0, count, size)]
 
 
@@ -136,12 +147,10 @@ def _without_guide(references: EncodedReferences) -> EncodedReferences:
     return references._replace(guide=references.guide[:, :0])
 
 
-def _choose(chars: str, available: str, count: int, room: int, first: str) -> tuple[str, Tensor]:
-    """The references to encode: `first`, and up to `room` that `chars` pick. Then the picks, as rows among those."""
+def _choose(chars: str, available: str, count: int, room: int) -> list[str]:
+    """The references of each character, best first. Between them they use no more than `room`."""
     picks = choose_references(chars, available, count)
     if len(picks.unique()) > room:
         available = most_useful(room, chars, available)
         picks = choose_references(chars, available, count)
-    used = "".join(dict.fromkeys(first + "".join(available[index] for index in picks.unique().tolist())))
-    rows = {char: row for row, char in enumerate(used)}
-    return used, torch.tensor([rows.get(char, 0) for char in available])[picks]
+    return ["".join(available[index] for index in row) for row in picks.tolist()]

@@ -1,5 +1,6 @@
 """From reference glyphs to a font, in one call."""
 
+import copy
 from collections.abc import Iterator
 from os import PathLike
 from pathlib import Path
@@ -7,19 +8,20 @@ from tempfile import TemporaryDirectory
 from typing import Self
 
 import torch
-from torch import distributed
+from torch import Tensor, distributed, nn
 
 from vqfont.devices import choose_device, painting_dtype
-from vqfont.errors import ModelError
-from vqfont.fonts import Face, FontJob, Glyphs, load_references
+from vqfont.errors import InputError, ModelError
+from vqfont.fonts import Face, FontJob, Glyphs, load_references, trace
 from vqfont.fonts.references.loading import Source
-from vqfont.pipelines import hub
 from vqfont.pipelines.generator import FontGenerator
 from vqfont.pipelines.making import Made, Maker
-from vqfont.pipelines.painter import Painter
-from vqfont.pipelines.storage import load_model, save_model, write_files
+from vqfont.pipelines.painter import Painter, as_tensor
+from vqfont.pipelines.style import Blend, Style
 from vqfont.pipelines.tuning import tune
 from vqfont.progress import Progress
+from vqfont.saving import hub
+from vqfont.saving.storage import TOKENIZER, load_model, save_model, write_files
 
 TUNE_SECONDS = 160.0
 
@@ -29,17 +31,45 @@ class VQFontPipeline:
 
     Args:
         generator: Built from any parts. It is moved to the device.
+        tokenizer: The one that the generator was trained with, to be saved beside it. Generating needs none.
         device: By default a CUDA GPU if there is one.
         dtype: Of matrix products. By default bfloat16 where the hardware has it, int8 on other x86 CPUs, and
             otherwise float32.
     """
 
     def __init__(
-        self, generator: FontGenerator, *, device: str | torch.device | None = None, dtype: torch.dtype | None = None
+        self,
+        generator: FontGenerator,
+        *,
+        tokenizer: nn.Module | None = None,
+        device: str | torch.device | None = None,
+        dtype: torch.dtype | None = None,
     ) -> None:
+        self.generator, self._dtype = generator.eval(), dtype
+        self._tokenizer: nn.Module | Path | None = tokenizer
         self.device = choose_device(device)
-        self.dtype = painting_dtype(self.device, dtype)
-        self.generator: FontGenerator = generator.to(self.device, memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
+        self.to()
+
+    @property
+    def tokenizer(self) -> nn.Module | None:
+        """Opened on first use, since its library is slow to import."""
+        if isinstance(self._tokenizer, Path):
+            self._tokenizer = load_model(self._tokenizer).to(self.device)
+        return self._tokenizer
+
+    def to(self, device: str | torch.device | torch.dtype | None = None, dtype: torch.dtype | None = None) -> Self:
+        """Move to a device, paint in another type, or both. Styles must then be encoded again."""
+        device, dtype = (None, device) if isinstance(device, torch.dtype) else (device, dtype)
+        device = choose_device(device or self.device)
+        self.dtype, self.device, self._dtype = (
+            painting_dtype(device, dtype or self._dtype),
+            device,
+            dtype or self._dtype,
+        )
+        self.generator.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        if isinstance(self._tokenizer, nn.Module):
+            self._tokenizer.to(device)
+        return self
 
     @classmethod
     def from_pretrained(
@@ -51,13 +81,17 @@ class VQFontPipeline:
         dtype: torch.dtype | None = None,
     ) -> Self:
         """Open the shipped model, a folder or a hub id. Nothing in it is run as code."""
-        generator = load_model(hub.locate(model, revision))
+        generator = load_model(folder := hub.locate(model, revision))
         if not isinstance(generator, FontGenerator):
             raise ModelError(f"{model} holds a {type(generator).__name__}, not a generator. Give the folder above it.")
-        return cls(generator, device=device, dtype=dtype)
+        pipe = cls(generator, device=device, dtype=dtype)
+        pipe._tokenizer = (folder / TOKENIZER).resolve() if (folder / TOKENIZER).is_dir() else None
+        return pipe
 
     def save_pretrained(self, folder: str | PathLike) -> None:
-        """Write the weights, their configuration and, if the folder has none, a model card."""
+        """Write the weights, their configuration, any tokenizer and, if the folder has none, a model card."""
+        if self.tokenizer is not None:
+            save_model(self.tokenizer, Path(folder, TOKENIZER))
         save_model(self.generator, Path(folder))
         if not Path(folder, "README.md").exists():
             write_files(Path(folder), {"README.md": hub.model_card(self.generator).encode()})
@@ -68,10 +102,24 @@ class VQFontPipeline:
             self.save_pretrained(folder)
             return hub.upload(Path(folder), repo_id, private=private, revision=revision)
 
+    def encode(
+        self, references: Source, *, content_font: Face | str | PathLike | None = None, forms: str | None = None
+    ) -> Style:
+        """The style of some references, to give in their place to any number of calls."""
+        return Style(Painter(self.generator, load_references(references, content_font, forms=forms), dtype=self.dtype))
+
+    def paint(self, text: str, references: Source | Style | Blend) -> Tensor:
+        """The network's own picture of each character of `text`: (b 1 128 128) in [0, 1], with ink = 1."""
+        style = references if isinstance(references, Style | Blend) else self.encode(references)
+        content = (style.first if isinstance(style, Blend) else style).references.content
+        if not text or not all(map(content.has, text)):
+            raise InputError(f"The content font doesn't draw every character of {text[:20]!r}. Give hanzi alone.")
+        return as_tensor(style.paint(text), self.device)
+
     def __call__(
         self,
         text: str,
-        references: Source,
+        references: Source | Style | Blend,
         *,
         content_font: Face | str | PathLike | None = None,
         forms: str | None = None,
@@ -84,7 +132,8 @@ class VQFontPipeline:
 
         Args:
             text: The characters to make.
-            references: A font file, a folder of pictures, filled-in sheets or {character: image}.
+            references: A font file, a folder of pictures, filled-in sheets or {character: image}; or a style from
+                `encode`, which has its forms already. A blend is only traced, and has no glyphs of the user's.
             content_font: The font that gives the characters' shapes, if not Noto Sans CJK.
             forms: The region whose forms to make: cn, tw, hk or jp. By default the references', or else cn.
             seed: Any but 0 gives other drawings, the same for the same seed. Odd ones take over no components.
@@ -93,12 +142,20 @@ class VQFontPipeline:
             sharded: Share the work among the processes of `torch.distributed`, which must all make this same
                 call. Each gets the whole result.
         """
-        job = FontJob(text, load_references(references, content_font, forms=forms))
-        if job.wanted:
-            painter = Painter(
-                self.generator, job.references, job.wanted, dtype=self.dtype, batch_size=batch_size, seed=seed
+        if isinstance(references, Style | Blend) and (content_font or forms):
+            raise InputError(
+                "An encoded style has its content font already. Give `forms` or `content_font` to `encode`."
             )
-            maker, done = Maker(painter, job.finisher), 0
+        if isinstance(references, Blend):
+            return _blended(text, references)
+        if isinstance(references, Style):
+            job = FontJob(text, references.references)
+            job.finisher = references.finisher
+        else:
+            job = FontJob(text, load_references(references, content_font, forms=forms))
+        if job.wanted:
+            style = references if isinstance(references, Style) else self.encode(job.references)
+            maker, done = Maker(style.painter.ready_for(job.wanted, batch_size=batch_size, seed=seed), job.finisher), 0
             for batch in _share_out(maker, job.wanted) if sharded else maker.batches(job.wanted):
                 for made in batch:
                     job.put(made.char, made.outline, doubt=made.doubt)
@@ -117,7 +174,22 @@ class VQFontPipeline:
     ) -> Self:
         """Return a copy adapted to these references, or this very pipeline if held-back ones show no gain."""
         tuned = tune(self.generator, load_references(references, content_font), self.dtype, seconds, progress)
-        return self if tuned is None else type(self)(tuned, device=self.device, dtype=self.dtype)
+        if tuned is None:
+            return self
+        pipe = copy.copy(self)
+        pipe.generator = tuned
+        return pipe
+
+
+def _blended(text: str, blend: Blend) -> Glyphs:
+    """The nearer style gives the em, the letters and the punctuation."""
+    references = (blend.first, blend.second)[blend.weight > 0.5].references
+    job = FontJob(text, references, redraw_own=True)
+    for start in range(0, len(job.wanted), 256):
+        chars = job.wanted[start : start + 256]
+        for char, outline in zip(chars, trace(blend.paint(chars), references.frame, advance=references.advance)):
+            job.put(char, outline)
+    return job.finish()
 
 
 def _share_out(maker: Maker, chars: str) -> Iterator[list[Made]]:

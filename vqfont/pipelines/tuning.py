@@ -16,10 +16,10 @@ from vqfont.losses.painting import feature_terms, ink_loss
 from vqfont.losses.perceptual import LPIPSLoss
 from vqfont.muon import muon_and_adam
 from vqfont.pipelines.generator import EncodedReferences, FontGenerator
-from vqfont.pipelines.hub import SHIPPED
 from vqfont.pipelines.painter import as_tensor
 from vqfont.pipelines.presets import TOKEN_GRID
 from vqfont.progress import Progress
+from vqfont.saving.hub import SHIPPED
 from vqfont.structure import choose_references, region_maps
 from vqfont.tensors import map_tensors
 
@@ -101,11 +101,16 @@ def tune(
         old, new = generator.state_dict(), copy.deepcopy(tuned.state_dict())
         errors = {0.0: untuned}
         for share in (0.6, 1.0):
-            tuned.load_state_dict({name: old[name].lerp(new[name], share) for name in old})
+            tuned.load_state_dict(_between(old, new, share))
             errors[share] = exercises.error(tuned)
     best = min(errors, key=errors.__getitem__)
-    tuned.load_state_dict({name: old[name].lerp(new[name], best) for name in old})
+    tuned.load_state_dict(_between(old, new, best))
     return tuned if best else None
+
+
+def _between(old: dict[str, Tensor], new: dict[str, Tensor], share: float) -> dict[str, Tensor]:
+    """Counters and other integers have no in-between."""
+    return {name: one.lerp(new[name], share) if one.is_floating_point() else new[name] for name, one in old.items()}
 
 
 def _fit(generator: FontGenerator, exercises: _Exercises, seconds: float, progress: Progress | None) -> None:

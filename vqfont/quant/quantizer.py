@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from vqfont.layers.shapes import check_shape
 from vqfont.parts import register_part
+from vqfont.torch_internals import in_backward
 
 
 class Quantized(NamedTuple):
@@ -36,6 +37,7 @@ class CodebookQuantizer(nn.Module):
         if normalize and not ema:
             raise ValueError("normalize needs ema=True")
         self.dim, self.ema, self.normalize, self.frozen = dim, ema, normalize, False
+        self._before: Tensor | None = None
         self.vq = VectorQuantize(
             dim,
             size,
@@ -68,6 +70,10 @@ class CodebookQuantizer(nn.Module):
             if self.normalize:
                 vectors = F.normalize(vectors, dim=-1)
             codebook = self.codebook.clone()  # as it stands before this batch moves it
+            if learning and in_backward():  # a repeat must give the codes that the first pass gave, and move none
+                codebook, learning = (codebook if self._before is None else self._before), False
+            elif self.training:
+                self._before = codebook.detach() if self.ema else None
             if learning:
                 indices = self.vq(vectors.detach().flatten(1, 2))[1].view(vectors.shape[:-1])
             else:

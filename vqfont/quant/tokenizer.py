@@ -1,9 +1,11 @@
 """The font VQGAN of section 3.1."""
 
-from typing import NamedTuple
+from os import PathLike
+from typing import NamedTuple, Self
 
 from torch import Tensor, nn
 
+from vqfont.errors import ModelError
 from vqfont.parts import register_part
 from vqfont.quant.quantizer import Quantized
 
@@ -26,6 +28,17 @@ class VQGANTokenizer(nn.Module):
     def __init__(self, encoder: nn.Module, quantizer: nn.Module, decoder: nn.Module) -> None:
         super().__init__()
         self.encoder, self.quantizer, self.decoder = encoder, quantizer, decoder
+
+    @classmethod
+    def from_pretrained(cls, model: str | PathLike = "base", *, revision: str | None = None) -> Self:
+        """The tokenizer of the shipped model, a folder or a hub id."""
+        from vqfont.saving import hub, storage  # a block stays light to import
+
+        folder = hub.locate(model, revision)
+        tokenizer = storage.load_model(folder / storage.TOKENIZER if (folder / storage.TOKENIZER).is_dir() else folder)
+        if not isinstance(tokenizer, cls):
+            raise ModelError(f"{model} has no tokenizer. Give a model that `vqfont train` wrote.")
+        return tokenizer
 
     @property
     def codebook(self) -> Tensor:

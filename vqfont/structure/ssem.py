@@ -6,6 +6,7 @@ Axes: b batch, h heads, n queries, m reference tokens, d head size.
 from einops import rearrange
 from torch import Tensor, nn
 
+from vqfont.structure.attention.bias import blank
 from vqfont.structure.attention.functions import (
     Backend,
     attention_maps,
@@ -29,6 +30,7 @@ class SSEM(nn.Module):
         max_query_regions: See `structure_attention`.
         max_key_regions: See `structure_attention`.
         structure: False makes it plain cross-attention with the same parameters.
+        dropout: The share of attention weights to drop in training mode.
         backend: See `structure_attention`.
     """
 
@@ -43,6 +45,7 @@ class SSEM(nn.Module):
         max_query_regions: int | None = None,
         max_key_regions: int | None = None,
         structure: bool = True,
+        dropout: float = 0.0,
         backend: Backend = "auto",
     ) -> None:
         super().__init__()
@@ -54,6 +57,7 @@ class SSEM(nn.Module):
         self.max_query_regions = max_query_regions
         self.max_key_regions = max_key_regions
         self.structure = structure
+        self.dropout = dropout
         self.backend = backend
         self.to_q = nn.Linear(dim, inner)
         self.to_kv = nn.Linear(dim if reference_dim is None else reference_dim, 2 * inner)
@@ -66,9 +70,16 @@ class SSEM(nn.Module):
         query_regions: Tensor,
         key_regions: Tensor,
         key_mask: Tensor | None = None,
+        *,
+        query_mask: Tensor | None = None,
+        causal: bool = False,
     ) -> Tensor:
-        """(b n dim), (b m reference_dim), integer labels (b n) and (b m), bool (b m) True where real -> (b n dim)."""
-        return self.attend(queries, self.remember(references), query_regions, key_regions, key_mask)
+        """(b n dim), (b m reference_dim), integer labels (b n) and (b m) -> (b n dim).
+
+        The masks, (b m) and (b n), are true for real tokens. With `causal`, no output depends on later queries.
+        """
+        memory = self.remember(references)
+        return self.attend(queries, memory, query_regions, key_regions, key_mask, query_mask=query_mask, causal=causal)
 
     def remember(self, references: Tensor) -> Tensor:
         """(b m reference_dim) -> keys and values (b m 2·h·d), token by token, so they can be cached and joined."""
@@ -82,9 +93,13 @@ class SSEM(nn.Module):
         query_regions: Tensor,
         key_regions: Tensor,
         key_mask: Tensor | None = None,
+        *,
+        query_mask: Tensor | None = None,
+        causal: bool = False,
     ) -> Tensor:
         """`forward`, given what `remember` made of the references."""
         q, k, v = self._heads(queries, memory)
+        dropout = self.dropout if self.training else 0.0
         if self.structure:
             out = structure_attention(
                 q,
@@ -94,13 +109,17 @@ class SSEM(nn.Module):
                 key_regions,
                 self.scale,
                 key_mask=key_mask,
+                query_mask=query_mask,
+                causal=causal,
+                dropout=dropout,
                 max_query_regions=self.max_query_regions,
                 max_key_regions=self.max_key_regions,
                 backend=self.backend,
             )
         else:
-            check_inputs(q, k, v, query_regions, key_regions, self.scale, key_mask)
-            out = plain_attention(q, k, v, self.scale, key_mask=key_mask)
+            key_mask, query_mask = check_inputs(q, k, v, query_regions, key_regions, self.scale, key_mask, query_mask)
+            out = plain_attention(blank(q, query_mask), k, v, self.scale, key_mask=key_mask, dropout=dropout)
+            out = blank(out, query_mask)
         return self.to_out(rearrange(out, "b h n d -> b n (h d)"))
 
     def attention_maps(
@@ -111,12 +130,24 @@ class SSEM(nn.Module):
         key_regions: Tensor,
         key_mask: Tensor | None = None,
         *,
+        query_mask: Tensor | None = None,
+        causal: bool = False,
         structure: bool | None = None,
     ) -> Tensor:
         """The weights (b h n m) that `forward` applies. `structure` overrides the module's setting, as in Fig. 8."""
         q, k, _ = self._heads(queries, self.remember(references))
         structure = self.structure if structure is None else structure
-        return attention_maps(q, k, query_regions, key_regions, self.scale, key_mask=key_mask, structure=structure)
+        return attention_maps(
+            q,
+            k,
+            query_regions,
+            key_regions,
+            self.scale,
+            key_mask=key_mask,
+            query_mask=query_mask,
+            causal=causal,
+            structure=structure,
+        )
 
     def _heads(self, queries: Tensor, memory: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         _check_tokens("queries", queries, self.to_q.in_features)

@@ -12,7 +12,7 @@ from torch import nn
 from torch.optim import Optimizer
 
 from vqfont.errors import TrainingError
-from vqfont.pipelines.storage import write_files
+from vqfont.saving.storage import write_files
 
 FORMAT_VERSION = 1
 

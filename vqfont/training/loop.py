@@ -11,7 +11,7 @@ import torch
 from accelerate import Accelerator
 from einops import rearrange
 from PIL import Image
-from torch import Tensor
+from torch import Tensor, nn
 from torch.optim import Optimizer
 from torch.utils.data import DataLoader
 from tqdm import tqdm
@@ -27,6 +27,7 @@ from vqfont.training.stages import Stage, StepResult
 
 LOG_STEPS = 50
 SAVE_SECONDS = 120
+DECAY_STEPS, CONTEST_START = 10_000, 10_000  # as in the authors' configuration
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ def run_stage(
     device, checkpoint = accelerator.device, out / "checkpoints" / f"{plan.name}.safetensors"
     stage.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     stage.dtype = fastest_dtype(device)
-    optimizers = _optimizers(stage, plan.lr, recipe)
+    optimizers = _optimizers(stage, plan.lr, recipe, recipe.discriminator_lr if plan.name == "generator" else 0.0)
     position = load_checkpoint(checkpoint, stage, optimizers) if checkpoint.exists() else Position()
     if plan.progress(position) >= 1:
         return True
@@ -83,6 +84,10 @@ def run_stage(
     for raw, seed in batches:
         torch.manual_seed(seed)
         rate = learning_rate(position.step, plan.progress(position), recipe.decay_share)
+        if plan.name == "generator":
+            rate *= recipe.step_decay ** (position.step // DECAY_STEPS)
+        else:
+            stage.contested = position.step >= CONTEST_START
         for optimizer, full in zip(optimizers, rates):
             optimizer.param_groups[0]["lr"].fill_(rate * full)
         terms, pictures = run_step(raw.to(device))
@@ -116,10 +121,18 @@ def learning_rate(step: int, progress: float, decay_share: float) -> float:
     return min(1, max((step + 1) / 200, progress / 0.05), (1 - progress) / decay_share) if decay_share else 1
 
 
-def _optimizers(stage: Stage, lr: float, recipe: Recipe) -> list[Optimizer]:
+def _optimizers(stage: Stage, lr: float, recipe: Recipe, discriminator_lr: float) -> list[Optimizer]:
+    """The discriminator gets its own if it has a rate of its own."""
+    parts: list[tuple[nn.Module, float]] = [(stage, lr)]
+    if discriminator_lr and stage.discriminator is not None:
+        rest = nn.ModuleList(part for part in stage.children() if part is not stage.discriminator)
+        parts = [(rest, lr), (stage.discriminator, discriminator_lr)]
     if recipe.optimizer == "muon":
-        return muon_and_adam(stage, lr=lr, weight_decay=recipe.weight_decay)
-    return [torch.optim.Adam([p for p in stage.parameters() if p.requires_grad], lr, betas=(0.0, 0.9))]
+        return [one for part, rate in parts for one in muon_and_adam(part, lr=rate, weight_decay=recipe.weight_decay)]
+    return [
+        torch.optim.Adam([p for p in part.parameters() if p.requires_grad], rate, betas=(0.0, 0.9))
+        for part, rate in parts
+    ]
 
 
 def _agree(accelerator: Accelerator, *clock: float) -> list[float]:

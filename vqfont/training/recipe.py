@@ -26,6 +26,9 @@ class Recipe(Sampling):
     lr: float = 1.5e-3
     weight_decay: float = 0.08
     decay_share: float = 0.7
+    discriminator_lr: float = 0.0
+    step_decay: float = 1.0
+    as_authors: bool = False
     tuned_decoder_layers: int = -1
     tokenizer_losses: dict[str, float] = field(default_factory=lambda: {"l1": 1.0, "ink": 1.0, "commitment": 0.1})
     losses: dict[str, float] = field(
@@ -51,6 +54,10 @@ _PAPER: dict[str, Any] = {
     "optimizer": "adam",
     "tokenizer_lr": 4e-5,
     "lr": 2e-4,
+    "steps": 500_000,
+    "discriminator_lr": 8e-4,
+    "step_decay": 0.95,
+    "as_authors": True,
     "decay_share": 0.0,
     "tuned_decoder_layers": 4,
     "tokenizer_losses": {"l1": 1.0, "perceptual": 1.0, "adversarial": 0.8, "codebook": 1.0, "commitment": 0.5},
@@ -63,7 +70,7 @@ _TERMS = {
     "tokenizer_losses": (*_PICTURE_TERMS, "codebook", "commitment"),
     "losses": (*_PICTURE_TERMS, "index", "self_index", "lpips", "texture", "flow", "registration", "bending"),
 }
-_RANGES = dict.fromkeys(("tokenizer_share", "made_up", "few", "decay_share"), (0, 1)) | {
+_RANGES = dict.fromkeys(("tokenizer_share", "made_up", "few", "decay_share", "step_decay"), (0, 1)) | {
     "episodes": (1, 1024),
     "episode_size": (2, 1024),
     "glyphs_per_face": (4, 100_000),
@@ -89,7 +96,7 @@ def make_recipe(config: Path | None = None, **settings: Any) -> Recipe:
             _check_name(name, list(terms))
             _check_value(name, value, 0.0)
         settings[table] = getattr(recipe, table) | settings.get(table, {})
-    recipe = replace(recipe, **settings)
+    recipe = replace(recipe, **({"steps": 0} if "minutes" in settings else {}) | settings)
     _check_name(recipe.optimizer, ["muon", "adam"])
     _check_name(recipe.preset, ["base", "paper", "tiny"])
     return recipe

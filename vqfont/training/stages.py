@@ -29,16 +29,19 @@ class Stage(nn.Module):
 
     discriminator: nn.Module | None
     dtype = torch.float32  # of matrix products
+    contested = True  # whether the adversarial terms count yet
 
     def __init__(self, weights: dict[str, float], recipe: Recipe) -> None:
         super().__init__()
         self.weights = {name: weight for name, weight in weights.items() if weight} | {"discriminator": 1.0}
         self.vgg = {"stages": recipe.vgg_stages, "weights": recipe.vgg_weights or None}
+        self.as_authors = recipe.as_authors
 
     def _objective(self, kind: Callable[..., nn.Module], *names: str) -> nn.Module:
         weights = {name: self.weights.get(name, 0.0) for name in ("l1", "perceptual", "ocr", "adversarial", *names)}
         weights["l1"] = 1.0  # always reported; `total` applies the real weights
-        return kind(**weights, perceptual_loss=PerceptualLoss(**self.vgg) if weights["perceptual"] else None)  # type: ignore[arg-type]
+        perceptual = LPIPSLoss if self.as_authors else PerceptualLoss
+        return kind(**weights, perceptual_loss=perceptual(**self.vgg) if weights["perceptual"] else None)  # type: ignore[arg-type]
 
     def _contest(
         self, loss: Callable[[Tensor, Tensor], Tensor], made: Tensor, real: Tensor, *labels: Tensor
@@ -78,7 +81,19 @@ class TokenizerStage(Stage):
                 fake_scores=scores,
             ).terms
         terms["ink"] = ink_loss(field, batch.styled)
+        if self.as_authors and scores is not None:
+            terms["adversarial"] = terms["adversarial"] * (self._balance(terms) if self.contested else 0)
+            terms["discriminator"] = terms["discriminator"] * self.contested
         return StepResult(terms, (made.detach(), batch.styled))
+
+    def _balance(self, terms: dict[str, Tensor]) -> Tensor:
+        """VQGAN's adaptive weight, with which both kinds of term pull equally on the decoder's last layer."""
+        last = [parameter for parameter in self.tokenizer.decoder.parameters() if parameter.ndim > 1][-1]
+        likeness = weighted_sum(terms, {name: self.weights.get(name, 0.0) for name in ("l1", "perceptual")})
+        pulls = [
+            torch.autograd.grad(term, last, retain_graph=True)[0].norm() for term in (likeness, terms["adversarial"])
+        ]
+        return (pulls[0] / (pulls[1] + 1e-4)).clamp(max=1e4)
 
 
 class GeneratorStage(Stage):
@@ -119,12 +134,13 @@ class GeneratorStage(Stage):
                 self_logits = generator(content, batch.regions, references, itself, style, batch.trust, flow).logits
             with torch.no_grad():
                 indices = self.tokenizer.encode(styled).flatten(1) if self.tokenizer else None
-            scores, terms = self._contest(hinge_discriminator_loss, made.ink, styled, batch.labels)
+            picture = made.field.sigmoid() if self.as_authors else made.ink  # coverage has a gradient only at edges
+            scores, terms = self._contest(hinge_discriminator_loss, picture, styled, batch.labels)
             terms |= self.objective(
-                made.ink, styled, indices=indices, logits=made.logits, self_logits=self_logits, fake_scores=scores
+                picture, styled, indices=indices, logits=made.logits, self_logits=self_logits, fake_scores=scores
             ).terms
             if self.lpips:
-                terms |= feature_terms(self.lpips, made.ink, styled, len(batch.mix))
+                terms |= feature_terms(self.lpips, picture, styled, len(batch.mix))
 
         terms["ink"] = ink_loss(made.field, styled, batch.trust if generator.layout else None)
         if flows is not None:

@@ -17,8 +17,8 @@ from accelerate import Accelerator, DistributedDataParallelKwargs
 from vqfont.errors import InputError, TrainingError
 from vqfont.pipelines.generator import FontGenerator
 from vqfont.pipelines.presets import Preset, build_generator, build_tokenizer, get_preset
-from vqfont.pipelines.storage import CONFIG, load_model, save_model, write_files
 from vqfont.quant import VQGANTokenizer
+from vqfont.saving.storage import CONFIG, load_model, save_model, write_files
 from vqfont.training.data.corpus import cached_pack
 from vqfont.training.data.episodes import Episodes
 from vqfont.training.data.pack import read_pack
@@ -26,7 +26,7 @@ from vqfont.training.loop import Plan, run_stage
 from vqfont.training.recipe import Recipe
 from vqfont.training.stages import GeneratorStage, TokenizerStage, start_from
 
-_FREE_ON_RESUME = ("minutes", "steps", "lr", "tokenizer_lr", "compile", "vgg_weights")
+_FREE_ON_RESUME = ("minutes", "steps", "lr", "tokenizer_lr", "compile", "vgg_weights", "content")
 
 
 def train(
@@ -42,7 +42,7 @@ def train(
     Calling it again with the same `out` goes on from the last checkpoint.
 
     Args:
-        fonts: A folder of font files, or a glyph pack.
+        fonts: A folder of font files or of picture folders, or a glyph pack.
         out: The folder for the model, its tokenizer, checkpoints, sample sheets and logs.
         recipe: See `make_recipe`.
         init: A folder that `train` wrote. Its tokenizer is used as it is, and its generator, if any, is trained on.
@@ -59,14 +59,16 @@ def train(
     tokenizer, generator = _models(recipe, Path(init) if init else None)  # after the processes have met, to share codes
     with accelerator.main_process_first():
         if not fonts.is_file():
-            fonts = cached_pack(fonts, out, exclude=recipe.exclude, glyphs_per_face=recipe.glyphs_per_face)
+            fonts = cached_pack(
+                fonts, out, content=recipe.content, exclude=recipe.exclude, glyphs_per_face=recipe.glyphs_per_face
+            )
         faces = read_pack(fonts)
         sources = {
             "faces": [f"{face.family} {face.style}: {len(face.chars)}" for face in faces[1:]],
             "glyphs": _digest(face.points for face in faces),
             "init": _digest(tensor.numpy() for tensor in tokenizer.state_dict().values()) if init else None,
         }
-        _claim(out, asdict(recipe) | sources)
+        recipe = _claim(out, recipe, sources)
     data = Episodes(faces, recipe, picks=generator.picks)
     accelerator.init_trackers("logs")
     torch.backends.cudnn.benchmark = recipe.compile
@@ -113,9 +115,12 @@ def _digest(arrays: Iterable[np.ndarray]) -> str:
     return digest.hexdigest()[:16]
 
 
-def _claim(out: Path, run: dict) -> None:
-    """Record what is trained in `out`, and refuse to mix it with an earlier, different run or to replace a model."""
-    record, run = out / "recipe.json", json.loads(json.dumps(run))
+def _claim(out: Path, recipe: Recipe, sources: dict) -> Recipe:
+    """Record what is trained in `out`, and refuse to mix it with an earlier, different run or to replace a model.
+
+    Returns the recipe to go on with. A setting that is newer than the run stays as it was then, which is its default.
+    """
+    record, run = out / "recipe.json", json.loads(json.dumps(asdict(recipe) | sources))
     try:
         earlier = json.loads(record.read_bytes()) if record.exists() else run
         ours = {"preset", "faces"} <= earlier.keys()
@@ -124,6 +129,8 @@ def _claim(out: Path, run: dict) -> None:
     if not ours:
         raise TrainingError(f"{record} is not from a run of vqfont, and would be replaced. Train into a new folder.")
     if (out / "checkpoints").exists() and record.exists():
+        newer = {name: value for name, value in asdict(Recipe()).items() if name not in earlier}
+        recipe, run = replace(recipe, **newer), {name: value for name, value in run.items() if name not in newer}
         if changed := [name for name in earlier if name not in _FREE_ON_RESUME and run.get(name) != earlier[name]]:
             raise TrainingError(
                 f"{out} holds a run with other {', '.join(changed)}. Restore them, or use a new folder."
@@ -131,3 +138,4 @@ def _claim(out: Path, run: dict) -> None:
     elif (out / CONFIG).exists() or ((out / "tokenizer").exists() and not record.exists()):
         raise TrainingError(f"{out} already holds a model. Train into a new folder, with --init to start from it.")
     write_files(out, {record.name: json.dumps(run, ensure_ascii=False, indent=1).encode()})
+    return recipe

@@ -30,17 +30,20 @@ class FontJob:
             glyphs = job.finish()
 
     Attributes:
-        wanted: the hanzi to paint: asked for, not supplied by the user, and in the content font.
+        wanted: the hanzi to paint: asked for, in the content font and, unless `redraw_own`, not the user's.
     """
 
-    def __init__(self, text: str, references: References, content: Face | None = None) -> None:
+    def __init__(
+        self, text: str, references: References, content: Face | None = None, *, redraw_own: bool = False
+    ) -> None:
         self._asked = distinct(text)
         if not self._asked:
             raise InputError("No characters were asked for. Give some text, such as 永和九年.")
         self.references = load_references(references, content)
         self.content = self.references.content
         hanzi = dict.fromkeys(char if self.references.has(char) else RADICALS.get(char, char) for char in self._asked)
-        self.wanted = "".join(c for c in hanzi if is_hanzi(c) and not self.references.has(c) and self.content.has(c))
+        paintable = (char for char in hanzi if is_hanzi(char) and self.content.has(char))
+        self.wanted = "".join(char for char in paintable if redraw_own or not self.references.has(char))
         self._held: dict[str, np.ndarray] = {}
         self._painted: dict[str, Outline] = {}
         self._doubtful: dict[str, str] = {}
@@ -82,13 +85,17 @@ class FontJob:
         for char in dict.fromkeys(self._asked + "".join(filter(None, map(RADICALS.get, self._asked))) + BASICS + drawn):
             if char.isspace() and char in references.glyphs:  # some fonts draw a mark in their spaces
                 outlines[char] = Outline(advance=references.outline(char).advance)
-            elif references.has(char):
+            elif references.has(char) and char not in self._painted:
                 outlines[char] = companions.in_place(char, references.outline(char))
             elif is_hanzi(char):
                 outlines |= {char: self._painted[char]} if self._painted.get(char) else {}
             elif char not in RADICALS:
                 lacking.append(char)
-        own = "".join(char for char in outlines if references.has(char) and char not in references.generated)
+        own = "".join(
+            char
+            for char in outlines
+            if references.has(char) and char not in references.generated and char not in self._painted
+        )
         outlines |= companions.outlines(lacking, lambda: self.finisher)
         outlines |= {r: outlines[RADICALS[r]] for r in self._asked if RADICALS.get(r) in outlines and r not in outlines}
         outlines |= vertical_forms(outlines, references.frame.y, references.advance) | {"\xa0": outlines[" "]}

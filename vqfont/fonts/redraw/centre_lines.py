@@ -6,6 +6,7 @@ import numpy as np
 _THIN = 4.5  # pixels: the greatest radius of such a pen
 _EVEN = 1.9  # its thickest strokes and its junctions are at most this many times its thin strokes
 _BLOTTED = 0.35  # pixels: a glyph this much heavier than the references is written again
+_SHORTEST = 30  # pixels of centre line. A dot has next to none
 _NEIGHBOURS = np.array([[128, 1, 2], [64, 0, 4], [32, 16, 8]], np.float32)  # bits, clockwise from the top
 
 
@@ -20,7 +21,7 @@ class EvenPen:
     def rewrite(self, ink: np.ndarray) -> np.ndarray:
         if not self._even or (depth := _depth(ink)).max() < 1.3 * self._thick:
             return ink
-        if np.quantile(depth[_centre_lines(ink)], 0.9) < self._thick + _BLOTTED:
+        if (line := _centre_lines(ink)).sum() < _SHORTEST or np.quantile(depth[line], 0.9) < self._thick + _BLOTTED:
             return ink
         # A stroke that was painted twice over, side by side, becomes one.
         line = _centre_lines(cv2.morphologyEx(ink, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8)))

@@ -26,7 +26,7 @@ class Manner:
         rings, inks = Rings.sample(outlines, frame), rasterize(outlines, frame)
         self._stems, self._axes = StemWidths(rings, inks), Axes(rings)
         self._pen = EvenPen(inks[:: -(-len(inks) // 24)]) if self._axes.ruled < _FREEHAND else None
-        outward = (rings.edges * rings.edges[rings.before].conj()).imag < 0
+        outward = np.angle(rings.edges * rings.edges[rings.before].conj()) < -1.2  # by about a right angle
         self.plain = self._axes.ruled > 0.2 and (rings.corners * outward).mean() > _SHARP
         self._long = Fragments(rings, self._axes.exact, reach=24, noise=1.2, pull=20, most=16000)
         self._short = Fragments(rings, self._axes.exact, reach=12, noise=0.8, pull=8, most=8000)

@@ -13,7 +13,7 @@ _DIRECTIONS, _WIDTHS = 12, 160  # the bins of the table
 _LOG_WIDTHS = np.linspace(np.log(3.0), np.log(120.0), _WIDTHS)
 _NOISE = 0.09  # how far a painted stem's width is mostly off, as a share of it
 _HOLD = 0.9  # how far a glyph's overall weight is brought to the face's
-_DENSE = 0.3  # a dense glyph has this much more outline than the usual one, as a log
+_DENSE = 0.4  # a dense glyph has this much more outline than the usual one, as a log
 _LEAST_GAP = 6.5  # a narrower slit clogs at text sizes
 
 
@@ -69,10 +69,9 @@ class StemWidths:
         expected = self._expected(stems.density.clip(*self._span))
         crowded = ((stems.density - self._middle) / _DENSE).clip(0, 1)  # a dense glyph is never made heavier
         whole = (known * _HOLD * (expected - weight)).clip(-0.5, 0.5 * (1 - crowded))
-        expected += crowded * np.minimum(weight + whole - expected, 0)
-        change = (
-            whole[stems.glyph] + self._change[stems.direction, _bin(stems.log_width + (whole - expected)[stems.glyph])]
-        )
+        plain = stems.log_width + (whole - expected)[stems.glyph]
+        # In a dense glyph a designer gives each stroke the width that there is room for, so those are not evened.
+        change = whole[stems.glyph] + (1 - crowded[stems.glyph]) * self._change[stems.direction, _bin(plain)]
         outward = (np.exp(stems.log_width) * np.expm1(change) / 2 * stems.parallel).astype(np.float32)
         spread = cv2.getGaussianKernel(19, 0.7) + 0.1 * cv2.getGaussianKernel(19, 3.0)  # round ends and into junctions
         outward = stems.rings.filtered(outward, spread) / (

@@ -100,8 +100,9 @@ class References:
         return glyph.has(char) if isinstance(glyph, Face) else glyph is not None
 
     def sample(self, count: int) -> str:
-        """At most `count` of `chars`, evenly spread."""
-        return self.chars[:: -(-len(self.chars) // count)]
+        """`count` of `chars`, evenly spread, or all if there are fewer."""
+        count = min(count, len(self.chars))
+        return "".join(self.chars[number * len(self.chars) // count] for number in range(count))
 
     def outline(self, char: str) -> Outline:
         """The user's glyph in the new font's em."""

@@ -112,6 +112,14 @@ def svg_face(svgs: Mapping[str, Svg]) -> Face:
     return _compiled(next(iter(svgs.values())).path.parent, glyphs, units)
 
 
+def outline_face(path: Path, outlines: Mapping[str, Outline]) -> Face:
+    """A face of outlines that came from `path`."""
+    glyphs = {char: _Glyph(RecordingPen(), _UNITS * outline.advance) for char, outline in outlines.items()}
+    for char, outline in outlines.items():
+        outline.draw(glyphs[char].drawing, _UNITS, cubic=True)
+    return _compiled(path, glyphs, _UNITS)
+
+
 def _compiled(
     path: Path, glyphs: Mapping[str, _Glyph], units: int, names: Mapping[int, str | None] = {}, rights: int = 0
 ) -> Face:

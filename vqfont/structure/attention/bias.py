@@ -77,7 +77,7 @@ def numbered(labels: Tensor, bound: int | None) -> tuple[Tensor, int]:
         return labels.long(), bound
     index = _ranks(labels.long())
     # A traced graph can't ask how many regions there are, so it allows for one a token.
-    static = torch.compiler.is_compiling() or index.numel() == 0
+    static = torch.compiler.is_compiling() or index.numel() == 0 or index.is_meta
     return index, index.shape[1] if static else int(index.max()) + 1
 
 

@@ -1,4 +1,4 @@
-"""From a folder of font files to a glyph pack."""
+"""From a folder of fonts or pictures to a glyph pack."""
 
 import hashlib
 import logging
@@ -10,8 +10,8 @@ import numpy as np
 
 from vqfont.errors import InputError
 from vqfont.fonts.characters import is_hanzi
-from vqfont.fonts.face import FONT_SUFFIXES, Face, built_in_face, face_count
 from vqfont.training.data.pack import write_pack
+from vqfont.training.data.pictures import Drawable, open_content, open_styles, style_files
 from vqfont.training.data.sampling import Sampling
 from vqfont.training.data.splits import REFERENCE, SEEN, UNSEEN
 
@@ -19,27 +19,19 @@ MIN_GLYPHS = 4
 logger = logging.getLogger(__name__)
 
 
-def font_files(folder: Path) -> list[Path]:
-    if not folder.is_dir():
-        raise InputError(f"{folder} is not a folder. Give a folder of font files, or a file from `vqfont pack`.")
-    files = [path for path in folder.rglob("*") if path.suffix.lower() in FONT_SUFFIXES and path.name[0] != "."]
-    if not files:
-        raise InputError(f"{folder} holds no font files. Add some: {', '.join(FONT_SUFFIXES)}.")
-    return sorted(files)
-
-
 def pack_fonts(
-    fonts: Path | Sequence[Face],
+    fonts: Path | Sequence[Drawable],
     out: Path,
     *,
+    content: str = Sampling.content,
     exclude: str = Sampling.exclude,
     glyphs_per_face: int = Sampling.glyphs_per_face,
 ) -> None:
     """Pack the hanzi of a folder's fonts, or of the given faces. Blank glyphs and faces without hanzi are skipped."""
     if isinstance(fonts, Path):
-        fonts = [Face(path, index) for path in font_files(fonts) for index in range(face_count(path))]
-    content = built_in_face()
-    order = [char for char in _by_priority(content.chars) if char not in exclude]
+        fonts = open_styles(fonts)
+    plain = open_content(content)
+    order = [char for char in _by_priority(plain.chars) if char not in exclude and plain.has(char)]
     chosen = []
     for face in fonts:
         if len(chars := "".join(islice(filter(face.has, order), glyphs_per_face))) >= MIN_GLYPHS:
@@ -50,17 +42,18 @@ def pack_fonts(
         raise InputError(
             f"None of the fonts has {MIN_GLYPHS} Chinese glyphs. Add fonts that cover Chinese or Japanese."
         )
-    write_pack(out, [(content, "".join(sorted({char for _, chars in chosen for char in chars}))), *chosen])
+    write_pack(out, [(plain, "".join(sorted({char for _, chars in chosen for char in chars}))), *chosen])
 
 
-def cached_pack(fonts: Path, cache: Path, *, exclude: str, glyphs_per_face: int) -> Path:
+def cached_pack(fonts: Path, cache: Path, *, content: str, exclude: str, glyphs_per_face: int) -> Path:
     """The pack of a folder of fonts, made only if `cache` has none of these very files and options."""
     digest = hashlib.sha256(f"{exclude} {glyphs_per_face}".encode())
-    for path in font_files(fonts):
-        digest.update(path.read_bytes())
+    for path in (*style_files(fonts), *([open_content(content).path] if content else ())):
+        for file in sorted(filter(Path.is_file, path.iterdir())) if path.is_dir() else [path]:
+            digest.update(file.name.encode() * path.is_dir() + file.read_bytes())
     pack = cache / f"glyphs-{digest.hexdigest()[:12]}.pack"
     if not pack.exists():
-        pack_fonts(fonts, pack, exclude=exclude, glyphs_per_face=glyphs_per_face)
+        pack_fonts(fonts, pack, content=content, exclude=exclude, glyphs_per_face=glyphs_per_face)
     return pack
 
 

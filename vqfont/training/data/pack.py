@@ -19,8 +19,8 @@ import numpy as np
 from tqdm import tqdm
 
 from vqfont.errors import InputError
-from vqfont.fonts.face import Face
 from vqfont.fonts.files import atomic
+from vqfont.training.data.pictures import Drawable
 
 FORMAT_VERSION = 1
 RESOLUTION = 768  # polygon coordinates to a picture's side
@@ -41,7 +41,7 @@ class PackedFace:
         return [self.points[start:end] for start, end in pairwise(ends)]
 
 
-def write_pack(path: Path, faces: Sequence[tuple[Face, str]]) -> None:
+def write_pack(path: Path, faces: Sequence[tuple[Drawable, str]]) -> None:
     """Pack each face's given characters, leaving out those that come out blank."""
     index = []
     with atomic(path) as partial, zipfile.ZipFile(partial, "w") as archive, ThreadPoolExecutor(cpu_count()) as pool:
@@ -84,7 +84,7 @@ def _unpack_face(entry: dict[str, str], data: bytes) -> PackedFace:
     return PackedFace(entry["family"], entry["style"], entry["chars"], starts[0], starts[1], points)
 
 
-def _pack_face(face: Face, chars: str) -> tuple[dict[str, str], bytes]:
+def _pack_face(face: Drawable, chars: str) -> tuple[dict[str, str], bytes]:
     glyphs = {}
     for char in chars:
         _, ink = cv2.threshold(face.draw(char, face.frame, RESOLUTION)[0], 127, 1, cv2.THRESH_BINARY)

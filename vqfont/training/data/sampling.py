@@ -8,6 +8,7 @@ from vqfont.training.data.splits import UNSEEN
 @dataclass(frozen=True)
 class Sampling:
     seed: int = 0
+    content: str = ""
     exclude: str = UNSEEN
     glyphs_per_face: int = 3200
     face_weights: dict[str, float] = field(default_factory=dict)

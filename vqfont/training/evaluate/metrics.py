@@ -45,11 +45,15 @@ class Metrics:
         self._lpips, self._ocr = LPIPSLoss().to(device), OCRPerceptualLoss().to(device)
 
     def __call__(self, made: np.ndarray, real: np.ndarray, chars: str) -> dict[str, float]:
-        """The mean of each measure over two sets of pictures of `chars`: uint8 (n 128 128), ink = 255."""
+        """The mean of each measure over two sets of pictures of `chars`, each (n 128 128).
+
+        They are uint8 with ink = 255, or floats with ink = 1.
+        """
         if made.shape != real.shape or made.ndim != 3 or not 0 < len(made) == len(chars):
             raise ValueError(f"expected two sets of {len(chars)} pictures, got {made.shape} and {real.shape}")
+        made, real = _in_unit_range(made), _in_unit_range(real)
         batches = [slice(start, start + _BATCH) for start in range(0, len(chars), _BATCH)]
-        parts = [self._each(made[batch] / 255, real[batch] / 255, chars[batch]) for batch in batches]
+        parts = [self._each(made[batch], real[batch], chars[batch]) for batch in batches]
         return {name: float(np.mean([value for part in parts for value in part[name]])) for name in parts[0]}
 
     @torch.inference_mode()
@@ -70,3 +74,11 @@ class Metrics:
             "ocr_distance": self._ocr.distance(a, b).tolist(),
             "ocr_accuracy": [text == char for text, char in zip(self._read(a), chars)],
         }
+
+
+def _in_unit_range(pictures: np.ndarray) -> np.ndarray:
+    if pictures.dtype == np.uint8:
+        return pictures / 255
+    if not 0 <= pictures.min() <= pictures.max() <= 1:
+        raise ValueError(f"pictures of type {pictures.dtype} must lie in [0, 1], got up to {pictures.max()}")
+    return pictures.astype(float)

@@ -16,6 +16,7 @@ from vqfont.parts import build, describe
 
 FORMAT_VERSION = 1
 CONFIG, WEIGHTS = "config.json", "model.safetensors"
+TOKENIZER = "tokenizer"  # a folder within a generator's
 
 
 def save_model(model: nn.Module, folder: str | PathLike, *, dtype: torch.dtype | None = None) -> None:

@@ -7,9 +7,10 @@ from pathlib import Path
 from torch import nn
 
 from vqfont.errors import ModelError
-from vqfont.pipelines.storage import CONFIG, WEIGHTS
+from vqfont.saving.storage import CONFIG, TOKENIZER, WEIGHTS
 
 SHIPPED = Path(__file__).parent.parent / "weights"
+_FETCHED = [CONFIG, WEIGHTS, f"{TOKENIZER}/{CONFIG}", f"{TOKENIZER}/{WEIGHTS}"]
 _CARD = """---
 library_name: vqfont
 pipeline_tag: image-to-image
@@ -42,7 +43,7 @@ def locate(model: str | PathLike, revision: str | None = None) -> Path:
     from huggingface_hub import snapshot_download
 
     try:
-        return Path(snapshot_download(model, revision=revision, allow_patterns=[CONFIG, WEIGHTS]))
+        return Path(snapshot_download(model, revision=revision, allow_patterns=_FETCHED))
     except Exception as error:  # the hub's and its HTTP client's errors share no narrower base
         raise ModelError(
             f"{model} is not a folder, and the hub did not serve it ({type(error).__name__}). Check the name."
