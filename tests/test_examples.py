@@ -20,6 +20,10 @@ def test_generate_font(tmp_path):
     assert set(map(ord, "永和九年沐")) <= TTFont(tmp_path / "example.ttf").getBestCmap().keys()
 
 
+def test_blend_styles(tmp_path):
+    assert (example("blend_styles")(tmp_path / "blend.png", "永").flatten(1).sum(1).diff() > 0).all()
+
+
 def test_foreign_autoencoder():
     before, after = example("foreign_autoencoder")(steps=25)
     assert after < 0.8 * before

@@ -40,8 +40,11 @@ def test_a_pack_draws_its_glyphs():
     assert np.abs(drawn / 255 - FACE.draw(packed.chars, FACE.frame) / 255).mean() < 0.006
 
 
-def test_a_stopped_run_goes_on_with_all_its_state(tmp_path, monkeypatch):
+@pytest.mark.parametrize(("stage", "step"), [("tokenizer", 2), ("generator", 3)])
+def test_a_stopped_run_goes_on_with_all_its_state(stage, step, tmp_path, monkeypatch):
     run, steps = shutil.copytree(STORED / "run", tmp_path / "run"), []
+    if stage == "tokenizer":
+        (run / "checkpoints" / "generator.safetensors").unlink()
 
     def load_and_compare(path, stage, optimizers):
         position = load_checkpoint(path, stage, optimizers)
@@ -52,4 +55,4 @@ def test_a_stopped_run_goes_on_with_all_its_state(tmp_path, monkeypatch):
 
     monkeypatch.setattr(loop, "load_checkpoint", load_and_compare)
     assert train(STORED / "glyphs.pack", run, make_recipe(STORED / "settings.toml"))
-    assert steps == [2, 3] and (run / "samples" / "generator-0000006.png").exists()
+    assert steps == [step] and (run / "samples" / "generator-0000006.png").exists()

@@ -1,9 +1,13 @@
+import subprocess
+import sys
+
 import onnxruntime
 import pytest
 import torch
 
 from tests.blocks.cases import small_paper_preset
-from vqfont.fonts.face import CONTENT_FRAME, built_in_face
+from tests.paths import ROOT, SAMPLE
+from vqfont.fonts.face import CONTENT_FRAME, Face, built_in_face
 from vqfont.pipelines import build_generator
 from vqfont.pipelines.export import export_generator, save_onnx
 from vqfont.structure import region_maps
@@ -55,3 +59,10 @@ def test_onnx_matches_eager(exported, tmp_path):
         return [torch.from_numpy(out) for out in session.run(None, feed)]
 
     check(generator, lambda *inputs: run("encode", *inputs), lambda *inputs: run("paint", *inputs)[0])
+
+    without_torch = (
+        "import runpy, sys; sys.modules['torch'] = None; runpy.run_path(sys.argv.pop(1), run_name='__main__')"
+    )
+    arguments = ROOT / "examples" / "without_torch.py", tmp_path, SAMPLE, "永和沐", tmp_path / "made.ttf"
+    subprocess.run([sys.executable, "-c", without_torch, *arguments], check=True)
+    assert Face(tmp_path / "made.ttf").has("沐")

@@ -70,14 +70,15 @@ class CodebookQuantizer(nn.Module):
             if self.normalize:
                 vectors = F.normalize(vectors, dim=-1)
             codebook = self.codebook.clone()  # as it stands before this batch moves it
-            if learning and in_backward():  # a repeat must give the codes that the first pass gave, and move none
-                codebook, learning = (codebook if self._before is None else self._before), False
-            elif self.training:
-                self._before = codebook.detach() if self.ema else None
-            if learning:
-                indices = self.vq(vectors.detach().flatten(1, 2))[1].view(vectors.shape[:-1])
-            else:
-                indices = (vectors @ codebook.T - 0.5 * codebook.square().sum(1)).argmax(-1)
+            if not in_backward():
+                self._before = codebook.detach() if learning else None
+            elif self._before is not None:  # gradient checkpointing repeats a pass that has moved the codes already
+                codebook, learning = self._before, False
+            with torch.no_grad():
+                if learning:
+                    indices = self.vq(vectors.flatten(1, 2))[1].view(vectors.shape[:-1])
+                else:
+                    indices = (vectors @ codebook.T - 0.5 * codebook.square().sum(1)).argmax(-1)
             nearest = codebook[indices]
             codebook_loss = vectors.new_zeros(()) if self.ema else F.mse_loss(nearest, vectors.detach())
             codes = nearest.detach() + (vectors - vectors.detach())

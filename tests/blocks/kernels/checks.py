@@ -128,3 +128,11 @@ def test_compiles_in_one_graph():
     compiled = torch.compile(ssem, fullgraph=True, backend="inductor" if DEVICE == "cuda" else "aot_eager")
     for found, wanted in zip(gradients(compiled), gradients(ssem)):
         assert (found - wanted).abs().max() < 0.03 * wanted.abs().max()
+
+
+@pytest.mark.parametrize("causal", [False, True])
+def test_padded_and_later_queries_change_nothing(causal):
+    tensors, regions, _, bounds = problem("even", torch.float32)
+    options = {"query_mask": torch.rand(regions[0].shape, device=DEVICE) < 0.7, "causal": causal}
+    out = structure_attention(*tensors, *regions, **options, **bounds, backend="triton")
+    torch.testing.assert_close(out, explicit_structure_attention(*tensors, *regions, **options), atol=2e-3, rtol=0)
