@@ -24,7 +24,7 @@ WANTED = OLD + BLANK + NEW
 COPYRIGHT = "Copyright 2020 The Old Project, with Reserved Font Names 'Elder' and '古体'."
 LICENCE = "This Font Software is licensed under the SIL Open Font License, Version 1.1."
 OUTLINES = {char: content_face().outline(like) for char, like in zip(WANTED + "A", WANTED[:-1] + "丑A")}
-GLYPHS = SimpleNamespace(outlines=OUTLINES, notice="New glyphs derive from Noto.", generated=WANTED)
+GLYPHS = SimpleNamespace(outlines=OUTLINES, notice="New glyphs derive from Noto.", generated=WANTED, forms="cn")
 
 
 def build(kind, style="Light"):

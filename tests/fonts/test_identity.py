@@ -90,6 +90,13 @@ def test_pages_win_in_natural_order_and_a_wrong_cell_is_named(tmp_path):
     )
 
 
+def test_captions_beside_pictures_are_not_their_text(folder):
+    for name, text in ("天", "楷书的天字"), ("地", ""), ("A_", "a capital"):
+        (folder / f"{name}.txt").write_text(text, "utf-8")
+    picture("A").save(folder / "A_.png")
+    assert set(load_references(folder).supplied) == set(TEXT + "A")
+
+
 def test_our_own_exports_among_the_references_are_not_read(folder):
     with FontJob("永", load_references(folder)) as job:
         job.add("永", job.draw_content("永"))

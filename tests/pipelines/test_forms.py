@@ -78,6 +78,7 @@ def test_punctuation_sits_where_the_region_puts_it(serif, own, tmp_path):
 def test_the_command_says_which_forms_and_makes_rare_name_characters(tmp_path):
     result = generate(SAMPLE, "--chars", "𠮷𨋢", "--forms", "HK", "-o", tmp_path / "a.ttf")
     assert "Hong Kong forms (--forms hk)" in result.output and all(map(Face(tmp_path / "a.ttf").has, "𠮷𨋢"))
+    assert load_references(tmp_path / "a.ttf").forms == "hk"  # a later run goes on in them
 
 
 def test_a_face_of_a_content_collection_must_be_chosen(tmp_path):

@@ -42,7 +42,7 @@ def report(glyphs: "Glyphs", output: Path, family: str, *notes: object, behind: 
         )
     own = len(set(glyphs.own) & set(glyphs.asked))
     print(f"Made {len(glyphs.chars):,} of {len(glyphs.asked):,} characters, {own:,} of them your own.")
-    if (forms := glyphs.references.forms) and own < len(glyphs.chars):
+    if (forms := glyphs.forms) and own < len(glyphs.chars):
         print(f"New glyphs have {FORMS[forms]} forms (--forms {forms}).")
     if doubtful := glyphs.doubtful:
         print(f"Doubtful ({len(doubtful):,}): {doubtful[:60]}{'…' * (len(doubtful) > 60)}")

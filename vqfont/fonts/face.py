@@ -18,7 +18,7 @@ from vqfont.fonts.characters import is_hanzi
 from vqfont.fonts.files import read_bytes
 from vqfont.fonts.legacy import CODECS, with_unicode_map
 from vqfont.fonts.outline import SIZE, UNITS, Box, Frame, Outline, render
-from vqfont.fonts.provenance import read_generated
+from vqfont.fonts.provenance import Provenance, read_provenance
 
 CONTENT_FRAME = Frame(112.0, 0.5, 0.38)
 FORMS = {"cn": "mainland", "tw": "Taiwan", "hk": "Hong Kong", "jp": "Japanese"}
@@ -105,9 +105,13 @@ class Face:
         return fit_frame(self, built_in_face(), filter(is_hanzi, self.chars))
 
     @cached_property
+    def provenance(self) -> Provenance | None:
+        return read_provenance(self.data, self.index)
+
+    @property
     def generated(self) -> frozenset[str] | None:
         """The characters whose glyphs vqfont made, or None if it didn't write this font."""
-        return read_generated(self.data, self.index)
+        return self.provenance.generated if self.provenance else None
 
     @property
     def embedding(self) -> int:

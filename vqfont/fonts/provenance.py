@@ -2,29 +2,36 @@
 
 import io
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
-_TAG = "VQFT"  # in the `meta` table: those characters, in UTF-8
+_CHARS, _FORMS = "VQFT", "VQFR"  # tags in the `meta` table, whose data is UTF-8
 UFO_KEY = "org.vqfont.generated"  # in a glyph's lib: the mark colour that it was given
 NEW, DOUBTFUL = "1,1,0,1", "1,0,0,1"
 
 
-def read_generated(data: bytes, index: int) -> frozenset[str] | None:
-    """The generated characters of a font file, or None if vqfont didn't write it."""
-    if _TAG.encode() not in data:
+class Provenance(NamedTuple):
+    generated: frozenset[str]
+    forms: str | None  # the region of those glyphs
+
+
+def read_provenance(data: bytes, index: int) -> Provenance | None:
+    """None if vqfont didn't write this font file."""
+    if _CHARS.encode() not in data:
         return None
     from fontTools.ttLib import TTFont  # slow to load
 
     meta = TTFont(io.BytesIO(data), fontNumber=index, lazy=True).get("meta")
-    return frozenset(meta.data[_TAG].decode()) if meta is not None and _TAG in meta.data else None
+    if meta is None or _CHARS not in meta.data:
+        return None
+    return Provenance(frozenset(meta.data[_CHARS].decode()), meta.data.get(_FORMS, b"").decode() or None)
 
 
-def write_generated(font: Any, chars: Iterable[str]) -> None:
+def write_provenance(font: Any, chars: Iterable[str], forms: str | None = None) -> None:
     from fontTools.ttLib import newTable
 
     if "meta" not in font:
         font["meta"] = newTable("meta")
-    font["meta"].data[_TAG] = "".join(sorted(chars)).encode()
+    font["meta"].data |= {_CHARS: "".join(sorted(chars)).encode()} | ({_FORMS: forms.encode()} if forms else {})
 
 
 def ufo_marks(*, doubtful: bool) -> dict[str, str]:

@@ -20,7 +20,7 @@ from vqfont.fonts.files import atomic, check_output
 from vqfont.fonts.instances import choose_face, load_static
 from vqfont.fonts.making.glyphs import Glyphs
 from vqfont.fonts.outline import Outline
-from vqfont.fonts.provenance import write_generated
+from vqfont.fonts.provenance import write_provenance
 from vqfont.fonts.references.sources import open_ufo, ufo_face
 from vqfont.fonts.write.exports import write_ufo
 from vqfont.fonts.write.naming import Naming, check_family, folded
@@ -132,7 +132,7 @@ class Extension:
             else:
                 font, self._unused = self._unused or load_static(self.face), None
                 dropped = self._change(font, outlines, glyphs.notice if generated else "")
-                write_generated(font, generated)
+                write_provenance(font, generated, glyphs.forms)
                 font.flavor = _FLAVORS[suffix]
                 font.save(temporary)
         absent = [char for char in self.missing if not self.face.has(char)]
@@ -164,14 +164,7 @@ class Extension:
         if not self._restyled:
             naming = dataclasses.replace(naming, style=(info.styleName if info else self.face.style_name) or "Regular")
         if info is None:
-            old = (
-                {}
-                if self.companion
-                else {
-                    char: self.face.outline(char) or Outline(advance=self.face.advance(char) or 0)
-                    for char in self.face.chars
-                }
-            )
+            old = {char: glyphs.references.outline(char) for char in self.face.chars if not self.companion}
             write_ufo(dataclasses.replace(glyphs, outlines=glyphs.outlines | old | dict(outlines)), naming, folder)
             return
         if not self._reversioned:

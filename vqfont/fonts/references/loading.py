@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 
 from vqfont.errors import InputError
 from vqfont.fonts.characters import is_hanzi
-from vqfont.fonts.face import CONTENT_FRAME, FONT_SUFFIXES, SOURCE_SUFFIXES, Face, content_face, fit_frame
+from vqfont.fonts.face import CONTENT_FRAME, FONT_SUFFIXES, FORMS, SOURCE_SUFFIXES, Face, content_face, fit_frame
 from vqfont.fonts.forms import followed_forms
 from vqfont.fonts.outline import Frame, Outline
 from vqfont.fonts.references.collection import References
+from vqfont.fonts.references.listing import list_pictures
 
 
 class Writing(NamedTuple):
@@ -36,7 +37,8 @@ def load_references(
             folder of pictures, SVGs and sheets; a UFO or Glyphs file; `Writing`; {character: PIL image, array or
             path}; References; or a list of any of these, in which a later glyph replaces an earlier one.
         content: the content font, if not the built-in one.
-        forms: the region whose forms to make: cn, tw, hk or jp. By default the one that the glyphs follow, or else cn.
+        forms: the region whose forms to make: cn, tw, hk or jp. By default that of an earlier run's glyphs
+            among them, or the one that they follow, or else cn.
     """
     chosen, content = bool(content or forms), content_face(content, forms=forms)
     if isinstance(source, References) and (not chosen or content is source.content):
@@ -52,7 +54,12 @@ def load_references(
     if not references.forms:
         return references
     followed = followed_forms(references.chars, references.draw)
-    return replace(references, content=content if chosen else content_face(forms=followed), followed=followed)
+    earlier = next(
+        (face.provenance.forms for face in frames if face.provenance and face.provenance.forms in FORMS), None
+    )
+    return replace(
+        references, content=content if chosen else content_face(forms=earlier or followed), followed=followed
+    )
 
 
 def read_sources(sources: Sequence[Source], content: Face) -> list[References]:
@@ -100,10 +107,7 @@ def _load(source: Source, content: Face) -> References:
             face, _ = choose_face(face.path, None, None)
         return _load(face, content)
 
-    from vqfont.fonts.references.folders import (  # OpenCV is slow to load, and a font doesn't need it
-        list_pictures,
-        read_mapping,
-    )
+    from vqfont.fonts.references.folders import read_mapping  # a font needs none of its libraries
 
     if isinstance(source, Mapping):
         paths = tuple(Path(picture) for picture in source.values() if isinstance(picture, str | PathLike))

@@ -15,7 +15,7 @@ from vqfont.errors import InputError
 from vqfont.fonts.face import Face
 from vqfont.fonts.files import read_bytes
 from vqfont.fonts.outline import Outline
-from vqfont.fonts.provenance import is_marked, write_generated
+from vqfont.fonts.provenance import is_marked, write_provenance
 
 _MAX_SVG_BYTES = 4 << 20
 _UNITS = 1000
@@ -96,6 +96,8 @@ def read_svg(path: Path) -> Svg:
         for shape, dark in shapes:
             paints = dark or not any(dark for _, dark in shapes)
             ink = pathops.op(ink, shape, pathops.PathOp.UNION if paints else pathops.PathOp.DIFFERENCE)
+        if not ink.area:
+            raise InputError(f"{path} is blank. Redraw it or remove it.")
         ink = ink.transform(1, 0, 0, -1)
         ink.simplify()
         ink.draw(drawing := RecordingPen())
@@ -138,7 +140,7 @@ def _compiled(
     builder.setupOS2(fsType=rights)
     builder.setupPost()
     if generated := [char for char, glyph in glyphs.items() if glyph.generated]:
-        write_generated(builder.font, generated)
+        write_provenance(builder.font, generated)
     builder.save(data := io.BytesIO())
     return Face(path, data=data.getvalue())
 

@@ -14,7 +14,7 @@ from fontTools.ttLib.tables.ttProgram import Program
 
 from vqfont.fonts.characters import RADICALS, VERTICAL_FORMS, is_hanzi
 from vqfont.fonts.outline import ON, Outline
-from vqfont.fonts.provenance import write_generated
+from vqfont.fonts.provenance import write_provenance
 from vqfont.fonts.write.naming import Naming
 from vqfont.fonts.write.typeface import Typeface
 
@@ -66,7 +66,7 @@ def build_font(glyphs: Typeface, naming: Naming, format: str) -> TTFont:
         underlinePosition=metrics.descender, underlineThickness=units // 20, italicAngle=italic_angle(naming)
     )
     builder.addOpenTypeFeatures(features(glyphs.outlines))
-    write_generated(font, glyphs.generated)
+    write_provenance(font, glyphs.generated, glyphs.forms)
     return font
 
 

@@ -61,6 +61,11 @@ class Typeface:
         return [self.image(char) for char in self.chars]
 
     @property
+    def forms(self) -> str | None:
+        """The region of the generated glyphs, unless a content font of the user's gave them their forms."""
+        return self.references.forms
+
+    @property
     def notice(self) -> str:
         """The copyright and licence of the fonts that the new outlines derive from."""
         return "\n".join(filter(None, (_records(self.donors, 0), _records(self.donors, 13))))

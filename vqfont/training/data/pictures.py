@@ -17,7 +17,7 @@ from vqfont.fonts.face import FONT_SUFFIXES, built_in_face
 from vqfont.fonts.outline import SIZE, Box
 from vqfont.fonts.pictures.naming import name_characters
 from vqfont.fonts.pictures.opening import open_picture
-from vqfont.fonts.references.folders import PICTURE_SUFFIXES
+from vqfont.fonts.references.listing import PICTURE_SUFFIXES
 from vqfont.fonts.references.sources import outline_face
 from vqfont.training.data.splits import REFERENCE, UNSEEN
 
