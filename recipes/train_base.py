@@ -1,71 +1,122 @@
-"""The recipe of the shipped weights. It needs the `train` extra.
+"""The recipe of the shipped weights, for a GPU that is lent briefly and has no network. It needs the `train` extra.
 
-python recipes/train_base.py prepare FOLDER  # with a network: fetch and pack the training fonts, and VGG16
-python recipes/train_base.py train FOLDER    # on a GPU, offline, for at most 9 minutes. Repeat it until it says "Done"
+python recipes/train_base.py prepare CARRY  # with a network: the fonts and VGG16, as pieces in CARRY
+python recipes/train_base.py train CARRY    # trains, and after SIGTERM or --stop-after goes on where it stopped
+python recipes/train_base.py model CARRY    # writes CARRY/base from the state so far
 
-Only corpus.pack and vgg.npz need carrying from the first machine to the second.
+All that has to travel is in CARRY, in pieces of 15 MiB. The two named state.* are all that must come back.
 """
 
 import argparse
-import time
+import math
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import shrink_vgg
 import torch
 from fetch_fonts import fetch_faces
+from safetensors.torch import load
 
-from vqfont.pipelines import load_model, save_model
+from vqfont.pipelines import build_generator, load_model, save_model
+from vqfont.pipelines.presets import get_preset
+from vqfont.saving.storage import write_files
+from vqfont.training.checkpoint import slim_checkpoint
 from vqfont.training.data.corpus import pack_fonts
 from vqfont.training.recipe import make_recipe
 from vqfont.training.train import train
 
-PIECE_MINUTES = 9
-WARM_UP_SHARE = 0.3  # of the time goes to the tokenizer and to losses on pixels alone, which are cheaper than LPIPS
-WARM_UP = {
-    "lr": 2e-3,
-    "tokenizer_share": 0.15,
-    "decay_share": 0.05,
-    "losses": {"lpips": 0, "texture": 0, "index": 0.02, "ink": 2},
-}
+PIECE = 15 << 20
+SHIPPED = Path(__file__).parents[1] / "vqfont" / "weights" / "base"
+CHECKPOINT = Path("run", "checkpoints", "generator.safetensors")
 
 
-def prepare(folder: Path) -> None:
-    pack_fonts(list(fetch_faces(folder / "fonts", "train").values()), folder / "corpus.pack")
-    shrink_vgg.shrink(str(folder / "vgg.npz"))
+def split(data: bytes, carry: Path, name: str) -> None:
+    write_files(carry, {f"{name}.{at // PIECE}": data[at : at + PIECE] for at in range(0, len(data), PIECE)})
 
 
-def train_piece(folder: Path, minutes: float, config: Path) -> bool:
-    end, vgg = time.monotonic() + 60 * PIECE_MINUTES, str(folder / "vgg.safetensors")
-    shrink_vgg.restore(str(folder / "vgg.npz"), vgg)
-    runs = {
-        "warm-up": (make_recipe(config, minutes=minutes * WARM_UP_SHARE, **WARM_UP), None),
-        "main": (
-            make_recipe(config, minutes=minutes * (1 - WARM_UP_SHARE), seed=1, vgg_weights=vgg),
-            folder / "warm-up",
-        ),
-    }
-    for name, (recipe, init) in runs.items():
-        if not train(
-            folder / "corpus.pack", folder / name, recipe, init=init, stop_after=(end - time.monotonic()) / 60
-        ):
-            return False
-    generator = load_model(folder / "main")
-    generator.references, generator.kept_tokens = 3, 160  # under half the keys, and about as good on validation faces
-    save_model(generator, folder / "base", dtype=torch.float16)
-    save_model(load_model(folder / "main" / "tokenizer"), folder / "base" / "tokenizer")
-    return True
+def joined(carry: Path, name: str) -> bytes:
+    return b"".join(piece.read_bytes() for piece in sorted(carry.glob(f"{name}.[0-9]")))
+
+
+def prepare(carry: Path, fonts: Path | None) -> None:
+    with TemporaryDirectory() as scratch:
+        pack, vgg = Path(scratch, "corpus.pack"), Path(scratch, "vgg.npz")
+        pack_fonts(list(fetch_faces(fonts or Path(scratch), "train").values()), pack, regional=True)
+        shrink_vgg.shrink(str(vgg))
+        split(pack.read_bytes(), carry, "corpus")
+        split(vgg.read_bytes(), carry, "vgg")
+
+
+def grown(start: Path) -> torch.nn.Module:
+    """The `base` preset with the weights of an earlier, shallower model. The new layers begin by adding nothing."""
+    generator, known = build_generator(get_preset("base")), load_model(start).state_dict()
+    for name, weight in generator.state_dict().items():
+        if name not in known and any(last in name for last in (".to_out.", ".mlp.2.")):
+            weight.zero_()
+    generator.load_state_dict(known, strict=False)
+    return generator
+
+
+def unpack(carry: Path, start: Path) -> None:
+    """Make CARRY/work, which never travels, from the pieces."""
+    work = carry / "work"
+    write_files(work, {"corpus.pack": joined(carry, "corpus"), "vgg.npz": joined(carry, "vgg")})
+    shrink_vgg.restore(str(work / "vgg.npz"), str(work / "vgg.safetensors"))
+    save_model(grown(start), work / "start")
+    shutil.copytree(start / "tokenizer", work / "start" / "tokenizer", dirs_exist_ok=True)
+    if (state := joined(carry, "state")) and not (work / CHECKPOINT).exists():
+        write_files((work / CHECKPOINT).parent, {CHECKPOINT.name: state})
+
+
+def run(args: argparse.Namespace) -> bool:
+    """Compiling takes minutes. Until it is done a second process trains without it, and then hands over."""
+    work = args.carry / "work"
+    recipe = make_recipe(args.config, minutes=args.minutes, vgg_weights=str(work / "vgg.safetensors"), replay=True)
+    given = {"fonts": work / "corpus.pack", "out": work / "run", "init": work / "start", "stop_after": args.stop_after}
+    if args.uncompiled:
+        return train(recipe=recipe, **given)
+    meanwhile = subprocess.Popen([sys.executable, *sys.argv, "--uncompiled"])
+
+    def take_over() -> None:
+        meanwhile.terminate()
+        meanwhile.wait()
+
+    try:
+        return train(recipe=replace(recipe, compile=True), ready=take_over, **given)
+    finally:
+        meanwhile.wait()  # if compiling failed, it trains to the end
+        if (work / CHECKPOINT).exists():
+            split(slim_checkpoint(work / CHECKPOINT), args.carry, "state")
+
+
+def write_model(carry: Path, start: Path) -> None:
+    generator = grown(start)
+    generator.load_state_dict({k.removeprefix("model/generator."): v for k, v in load(joined(carry, "state")).items()})
+    save_model(generator, carry / "base", dtype=torch.float16)
+    shutil.copytree(start / "tokenizer", carry / "base" / "tokenizer", dirs_exist_ok=True)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("step", choices=["prepare", "train"])
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--minutes", type=float, default=11, help="training time over all pieces")
+    parser.add_argument("step", choices=["prepare", "train", "model"])
+    parser.add_argument("carry", type=Path)
+    parser.add_argument("--fonts", type=Path, help="a folder to keep the fetched fonts in")
+    parser.add_argument("--start", type=Path, default=SHIPPED, help="the model to go on from")
     parser.add_argument("--config", type=Path, default=Path(__file__).with_name("base.toml"))
+    parser.add_argument("--minutes", type=float, default=22, help="time in training steps, over all calls")
+    parser.add_argument("--stop-after", type=float, default=math.inf, help="minutes of this call")
+    parser.add_argument("--uncompiled", action="store_true", help=argparse.SUPPRESS)
     args = parser.parse_args()
     if args.step == "prepare":
-        prepare(args.folder)
-    elif train_piece(args.folder, args.minutes, args.config):
-        print(f"Done: {args.folder / 'base'}")
+        prepare(args.carry, args.fonts)
+    elif args.step == "model":
+        write_model(args.carry, args.start)
+    elif args.uncompiled:
+        run(args)
     else:
-        print("Stopped with a checkpoint. Run the same command again.")
+        unpack(args.carry, args.start)
+        print("Done." if run(args) else "Stopped. Run the same command to go on.")

@@ -22,8 +22,7 @@ from torch import Tensor, nn
 from torch.export import Dim, ExportedProgram
 
 from vqfont.errors import ModelError
-from vqfont.pipelines.generator import EncodedReferences, FontGenerator
-from vqfont.pipelines.presets import TOKEN_GRID
+from vqfont.pipelines.generator import TOKEN_GRID, EncodedReferences, FontGenerator
 from vqfont.saving.storage import write_files
 from vqfont.structure import region_map
 from vqfont.structure.decomposition import STRUCTURES, UNNAMED, load_table

@@ -14,13 +14,16 @@ from torch import Tensor, nn
 from vqfont.layers import LayoutStep, coverage, warp
 from vqfont.layers.shapes import check_shape, to_grid, to_tokens
 from vqfont.parts import register_part
-from vqfont.structure import MAX_REGIONS
+from vqfont.pipelines.regions import PAPER, laid_out, part_maps
+from vqfont.structure import MAX_REGIONS, region_maps
+
+TOKEN_GRID = 16  # tokens to a glyph's side
 
 
 class EncodedReferences(NamedTuple):
     """Every tensor has one row per reference."""
 
-    regions: Tensor  # (r n)
+    regions: Tensor  # (r n): of the content glyphs' tokens
     summary: Tensor  # (r style_dim): the mean over references is the global style
     memory: tuple[Tensor, ...]  # keys and values for each attention layer
     layout_memory: tuple[Tensor, ...]
@@ -63,6 +66,8 @@ class FontGenerator(nn.Module):
         layout_references: How many the layout step sees.
         kept_tokens: How many of a reference's tokens `thin` keeps. 0 keeps all.
         trust: From 0 to 1, how closely to follow the predicted layout. See `forward`.
+        true_regions: The regions are a character's own two parts and the paper, and move with the layout.
+            Otherwise they are the paper's fixed boxes.
     """
 
     def __init__(
@@ -82,6 +87,7 @@ class FontGenerator(nn.Module):
         layout_references: int = 0,
         kept_tokens: int = 0,
         trust: float = 1.0,
+        true_regions: bool = False,
     ) -> None:
         super().__init__()
         if (layout or pool) and not style_dim:
@@ -90,7 +96,7 @@ class FontGenerator(nn.Module):
         self.predictor, self.codebook, self.decoder = predictor, codebook, decoder
         self.layout, self.pool, self.hints = layout, pool, hints
         self.style_dim, self.kept_tokens, self.trust = style_dim, kept_tokens, trust
-        self.references, self.layout_references = references, layout_references
+        self.references, self.layout_references, self.true_regions = references, layout_references, true_regions
         self.layout_style = _style_mlp(style_dim, style_dim) if layout else None
         self.paint_style = _style_mlp(style_dim + 1, style_dim) if style_dim else None
 
@@ -98,6 +104,10 @@ class FontGenerator(nn.Module):
     def picks(self) -> int:
         """How many references to choose for each character."""
         return max(self.references, self.layout_references)
+
+    def regions_of(self, chars: str) -> Tensor:
+        """(len(chars) n): the `regions` that `encode` and `forward` take."""
+        return (part_maps if self.true_regions else region_maps)(chars, TOKEN_GRID)
 
     def encode(self, styled: Tensor, content: Tensor, regions: Tensor, flow: Tensor | None = None) -> EncodedReferences:
         """Encode references (r 1 s s), given the content font's drawings of them (r 1 s s) and their regions (r n).
@@ -120,7 +130,8 @@ class FontGenerator(nn.Module):
         check_shape("regions", regions, *tokens.shape[:2])
         if self.pool:
             summary = summary + self.pool(style)
-        return EncodedReferences(regions, summary, self.attention.remember(tokens), layout_memory, guide, regions)  # type: ignore[operator]
+        memory, memory_regions = self.attention.remember(tokens), self._regions(regions, guide, flow)  # type: ignore[operator]
+        return EncodedReferences(self._regions(regions, content), summary, memory, layout_memory, guide, memory_regions)
 
     def thin(self, references: EncodedReferences, styled: Tensor) -> EncodedReferences:
         """Drop from the attention's memory the tokens with the least ink around them, which cost time and tell little.
@@ -133,7 +144,7 @@ class FontGenerator(nn.Module):
         ink = F.avg_pool2d(torch.maximum(styled, references.guide), cell + cell // 4 * 2, cell, cell // 4)
         kept = torch.arange(len(ink), device=ink.device)[:, None], ink.flatten(1).topk(self.kept_tokens).indices
         memory = tuple(layer[kept] for layer in references.memory)
-        return references._replace(memory=memory, memory_regions=references.regions[kept])
+        return references._replace(memory=memory, memory_regions=references.memory_regions[kept])
 
     def forward(
         self,
@@ -162,33 +173,39 @@ class FontGenerator(nn.Module):
         check_shape("picks", picks, len(content), "k")
         check_shape("style", style, len(content), self.style_dim)
         trust = content.new_full((len(content),), self.trust) if trust is None else trust
-        guide, flow, layout_features = content, None, 0
+        guide, flow, used, layout_features = content, None, None, 0
         if self.layout and self.layout_style:
             chosen = picks[:, : self.layout_references]
-            memory, key_regions = _gather(references.layout_memory, _coarser(references.regions), chosen)
-            flow, layout_features = self.layout(
-                content, memory, _coarser(regions), key_regions, self.layout_style(style)
-            )
+            memory, key_regions = _gather(references.layout_memory, self._coarser(references.regions), chosen)
+            own = self._coarser(self._regions(regions, content))
+            flow, layout_features = self.layout(content, memory, own, key_regions, self.layout_style(style))
             used = flow if true_flow is None else flow.detach().lerp(true_flow, trust[:, None, None, None])
             guide = warp(content, used)
 
         manner = self.paint_style(torch.cat([style, 2 * trust[:, None] - 1], 1)) if self.paint_style else None
         memory, key_regions = _gather(references.memory, references.memory_regions, picks[:, : self.references])
         tokens = to_tokens(self.content_encoder(guide) + layout_features)
-        logits, features = self.predictor(self.attention(tokens, memory, regions, key_regions, manner), manner)
+        tokens = self.attention(tokens, memory, self._regions(regions, guide, used), key_regions, manner)
+        logits, features = self.predictor(tokens, manner)
         codes = to_grid(self.codebook(logits) if self.codebook else logits)
         field = self.decoder(codes, self.hints(to_grid(features), guide)) if self.hints else self.decoder(codes)
         field = field.to(content.dtype)
         return Painting(coverage(field), field, logits, guide, flow)
 
+    def _regions(self, given: Tensor, guide: Tensor, flow: Tensor | None = None) -> Tensor:
+        return laid_out(given, guide, flow) if self.true_regions else given
+
+    def _coarser(self, regions: Tensor) -> Tensor:
+        """(b n) -> (b n/4): the region maps on a grid of half the side."""
+        grid = to_grid(regions[..., None])
+        if not self.true_regions:
+            return grid[:, 0, ::2, ::2].flatten(1)
+        first, second = (F.avg_pool2d((grid == part).float(), 2).flatten(1) for part in (0, 1))
+        return torch.where(first + second > 0, (second > first).long(), PAPER)
+
 
 def _style_mlp(in_dim: int, dim: int) -> nn.Module:
     return nn.Sequential(nn.Linear(in_dim, 2 * dim), nn.SiLU(), nn.Linear(2 * dim, dim))
-
-
-def _coarser(regions: Tensor) -> Tensor:
-    """(b n) -> (b n/4): the region maps on a grid of half the side."""
-    return to_grid(regions[..., None])[:, 0, ::2, ::2].flatten(1)
 
 
 def _gather(memory: tuple[Tensor, ...], regions: Tensor, picks: Tensor) -> tuple[Sequence[Tensor], Tensor]:

@@ -16,8 +16,7 @@ from vqfont.pipelines.check import FAULTS, StrokeCheck
 from vqfont.pipelines.cpu.int8 import in_int8
 from vqfont.pipelines.cpu.workers import batch_size_for, map_in_parallel, turns_for
 from vqfont.pipelines.generator import EncodedReferences, FontGenerator, Painting
-from vqfont.pipelines.presets import TOKEN_GRID
-from vqfont.structure import choose_references, most_useful, region_maps
+from vqfont.structure import choose_references, most_useful
 from vqfont.tensors import map_tensors
 
 STYLE_SAMPLE = 24  # references that set the global style and calibrate the check
@@ -77,7 +76,7 @@ class Painter:
         """One batch. Painting `strictly` puts each stroke just where the guide has it, and starts from the next best
         references. So does painting on a given `flow`, but from the best.
         """
-        content, regions = self._content(chars, self.references.content)
+        content, regions = self._content(self.generator, chars, self.references.content)
         picks = torch.tensor([self._picks[char] for char in chars], device=self.device).roll(-strictly, 1)
         if self.seed:
             content, picks = _varied(content, picks, [np.random.default_rng([self.seed, ord(char)]) for char in chars])
@@ -113,7 +112,9 @@ class Painter:
     def _encode(self, chars: str, generator: FontGenerator | None = None) -> EncodedReferences:
         generator, styled = generator or self.generator, as_tensor(self.references.draw(chars), self.device)
         with self._turn, autocast(self.device, self.dtype):
-            return generator.thin(generator.encode(styled, *self._content(chars, self.references.origin)), styled)
+            return generator.thin(
+                generator.encode(styled, *self._content(generator, chars, self.references.origin)), styled
+            )
 
     def _rehearse(self, generator: FontGenerator) -> None:
         """Encode a few references and paint from them, in the same way whatever was asked for."""
@@ -121,10 +122,16 @@ class Painter:
         encoded = self._encode(known, generator)
         picks, style = choose_references(REHEARSAL, known, generator.picks), encoded.summary.mean(0)
         trust = torch.tensor([generator.trust, 1.0]).repeat(len(REHEARSAL) // 2)
-        generator(*self._content(REHEARSAL, content_face()), encoded, picks, style.expand(len(REHEARSAL), -1), trust)
+        generator(
+            *self._content(generator, REHEARSAL, content_face()),
+            encoded,
+            picks,
+            style.expand(len(REHEARSAL), -1),
+            trust,
+        )
 
-    def _content(self, chars: str, face: Face) -> tuple[Tensor, Tensor]:
-        return as_tensor(face.draw(chars, face.frame), self.device), region_maps(chars, TOKEN_GRID).to(self.device)
+    def _content(self, generator: FontGenerator, chars: str, face: Face) -> tuple[Tensor, Tensor]:
+        return as_tensor(face.draw(chars, face.frame), self.device), generator.regions_of(chars).to(self.device)
 
     def groups[Items: Sequence](self, items: Items) -> list[Items]:
         """`items` in batches of the right size."""

@@ -15,11 +15,9 @@ from vqfont.layers import (
     StyleAttention,
     StylePool,
 )
-from vqfont.pipelines.generator import FontGenerator
+from vqfont.pipelines.generator import TOKEN_GRID, FontGenerator
 from vqfont.quant import CodebookQuantizer, VQGANTokenizer
 from vqfont.structure import MAX_REGIONS
-
-TOKEN_GRID = 16  # tokens to a glyph's side
 
 
 @dataclass(frozen=True)
@@ -44,7 +42,9 @@ class Preset:
     hints: bool = False
 
     references: int = 3
+    kept_tokens: int = 0
     structure: bool = True
+    true_regions: bool = False
     heads: int = 8
     head_dim: int | None = None
     attention_scale: float | None = 256**-0.5
@@ -76,7 +76,9 @@ _BASE = Preset(
     ema=True,
     soft_lookup=True,
     hints=True,
-    references=4,
+    references=3,
+    kept_tokens=160,
+    true_regions=True,
     heads=3,
     head_dim=40,
     attention_scale=None,
@@ -84,7 +86,7 @@ _BASE = Preset(
     depth=2,
     hidden=512,
     style_dim=256,
-    layout_depth=4,
+    layout_depth=6,
     layout_dim=256,
     layout_heads=4,
     layout_width=64,
@@ -105,6 +107,7 @@ PRESETS = {
         codes=64,
         code_dim=8,
         references=2,
+        kept_tokens=0,
         heads=2,
         head_dim=16,
         attention_depth=1,
@@ -165,7 +168,9 @@ def build_generator(preset: str | Preset, **parts: Any) -> FontGenerator:
         "style_dim": p.style_dim,
         "references": p.references,
         "layout_references": p.layout_references if p.layout_depth else 0,
+        "kept_tokens": p.kept_tokens,
         "trust": p.trust,
+        "true_regions": p.true_regions,
     }
     return FontGenerator(**defaults | parts)
 

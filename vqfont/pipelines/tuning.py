@@ -17,10 +17,9 @@ from vqfont.losses.perceptual import LPIPSLoss
 from vqfont.muon import muon_and_adam
 from vqfont.pipelines.generator import EncodedReferences, FontGenerator
 from vqfont.pipelines.painter import as_tensor
-from vqfont.pipelines.presets import TOKEN_GRID
 from vqfont.progress import Progress
 from vqfont.saving.hub import SHIPPED
-from vqfont.structure import choose_references, region_maps
+from vqfont.structure import choose_references
 from vqfont.tensors import map_tensors
 
 MIN_REFERENCES, MAX_REFERENCES = 4, 600
@@ -43,7 +42,7 @@ class _Exercises:
         device, content = next(generator.parameters()).device, references.origin
         self.styled = as_tensor(references.draw(chars), device)
         self.content = as_tensor(content.draw(chars, content.frame), device)
-        self.regions = region_maps(chars, TOKEN_GRID).to(device)
+        self.regions = generator.regions_of(chars).to(device)
         self.picks = choose_references(chars, chars[: self.known], generator.picks, exclude_self=True).to(device)
         self.lpips = LPIPSLoss(VGG_STAGES, weights=SHIPPED / "vgg16-first-stages.safetensors").to(device)
         self.dtype, parts, flows = dtype, [], []

@@ -34,6 +34,13 @@ def save_checkpoint(path: Path, model: nn.Module, optimizers: Sequence[Optimizer
     write_files(path.parent, {path.name: save({name: t.contiguous() for name, t in tensors.items()}, metadata)})
 
 
+def slim_checkpoint(path: Path) -> bytes:
+    """Stage two's checkpoint at a quarter of the size: the generator in float16, without the optimisers' momentum."""
+    with safe_open(path, "pt") as file:
+        kept = {name: file.get_tensor(name).half() for name in file.keys() if name.startswith("model/generator.")}  # noqa: SIM118
+        return save(kept, file.metadata() | {"slim": "yes"})
+
+
 def load_checkpoint(path: Path, model: nn.Module, optimizers: Sequence[Optimizer]) -> Position:
     try:
         with safe_open(path, "pt") as file:
@@ -43,7 +50,8 @@ def load_checkpoint(path: Path, model: nn.Module, optimizers: Sequence[Optimizer
         raise TrainingError(f"{path} is damaged. Delete it to start that stage again.") from error
     if int(metadata["format_version"]) > FORMAT_VERSION:
         raise TrainingError(f"{path} was written by a newer vqfont. Upgrade vqfont to resume it.")
-    model.load_state_dict({name[6:]: tensor for name, tensor in tensors.items() if name.startswith("model/")})
+    weights = {name[6:]: tensor for name, tensor in tensors.items() if name.startswith("model/")}
+    model.load_state_dict(weights, strict="slim" not in metadata)
     for number, optimizer in enumerate(optimizers):
         saved = optimizer.state_dict()
         for key, tensor in tensors.items():

@@ -2,10 +2,13 @@
 
 import math
 import os
+import signal
 import time
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
+from threading import current_thread, main_thread
 
 import torch
 from accelerate import Accelerator
@@ -44,27 +47,42 @@ class Plan:
 
 
 def run_stage(
-    stage: Stage, data: Episodes, plan: Plan, recipe: Recipe, out: Path, accelerator: Accelerator, deadline: float
+    stage: Stage,
+    data: Episodes,
+    plan: Plan,
+    recipe: Recipe,
+    out: Path,
+    accelerator: Accelerator,
+    deadline: float,
+    ready: Callable[[], None] | None = None,
 ) -> bool:
-    """Train, from the checkpoint in `out` if there is one. Return False if `time.monotonic` reached the deadline."""
+    """Train, from the checkpoint in `out` if there is one. `ready` is as for `train`.
+
+    Returns False, after saving, if `time.monotonic` reached the deadline or SIGTERM came.
+    """
     device, checkpoint = accelerator.device, out / "checkpoints" / f"{plan.name}.safetensors"
     stage.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     stage.dtype = fastest_dtype(device)
     optimizers = _optimizers(stage, plan.lr, recipe, recipe.discriminator_lr if plan.name == "generator" else 0.0)
-    position = load_checkpoint(checkpoint, stage, optimizers) if checkpoint.exists() else Position()
-    if plan.progress(position) >= 1:
-        return True
     model = accelerator.prepare_model(stage)
     if recipe.compile and plan.name == "generator":  # the quantizer's updates don't compile
         model = torch.compile(model, dynamic=False)
+    if ready:
+        stage.total(model(data[0][0].to(device).finish(recipe))[0]).backward()
+        stage.zero_grad()
+        ready()
+    position = load_checkpoint(checkpoint, stage, optimizers) if checkpoint.exists() else Position()
+    if plan.progress(position) >= 1:
+        return True
 
     rates = [optimizer.defaults["lr"] for optimizer in optimizers]
-    replayed = recipe.compile and plan.name == "generator" and device.type == "cuda" and accelerator.num_processes == 1
+    alone_on_gpu = device.type == "cuda" and accelerator.num_processes == 1
+    replayed = (recipe.compile or recipe.replay) and plan.name == "generator" and alone_on_gpu
     for optimizer in optimizers:  # a recorded step can only read its rate from a tensor
         optimizer.param_groups[0].update(lr=torch.zeros((), device=device), capturable=device.type == "cuda")
 
     def step(drawn: Drawn) -> StepResult:
-        terms, pictures = model(drawn.finish(recipe.made_up))
+        terms, pictures = model(drawn.finish(recipe))
         accelerator.backward(stage.total(terms))
         gradient = accelerator.clip_grad_norm_(stage.parameters(), 2.0 if recipe.optimizer == "muon" else math.inf)
         for optimizer in optimizers:
@@ -81,7 +99,7 @@ def run_stage(
         desc=plan.name, total=1, bar_format=layout, disable=not accelerator.is_main_process, mininterval=2, miniters=0
     )
     history, saved_at, ticked = list[Tensor](), position.seconds, None
-    for raw, seed in batches:
+    for (raw, seed), terminated in _until_terminated(batches):
         torch.manual_seed(seed)
         rate = learning_rate(position.step, plan.progress(position), recipe.decay_share)
         if plan.name == "generator":
@@ -94,7 +112,8 @@ def run_stage(
         history.append(torch.stack(list(terms.values())))
 
         now = time.monotonic()
-        spent, late = _agree(accelerator, now - (ticked or now), now > deadline)  # the first step's warm-up is free
+        lasted = now - (ticked or now)  # the first step's warm-up is free
+        spent, late = _agree(accelerator, lasted, terminated or now > deadline)
         position.step, position.seconds, ticked = position.step + 1, position.seconds + spent, now
         finished = plan.progress(position) >= 1
         saving = finished or late or position.seconds - saved_at > SAVE_SECONDS
@@ -114,6 +133,18 @@ def run_stage(
             break
     bar.close()
     return finished
+
+
+def _until_terminated[Item](items: Iterable[Item]) -> Iterator[tuple[Item, bool]]:
+    """Each item, and whether SIGTERM has come, as it does before a lent machine is taken back."""
+    came, running = list[int](), iter(items)  # data workers start first, and so keep their own handlers
+    if current_thread() is not main_thread():
+        yield from ((item, False) for item in running)
+    earlier = signal.signal(signal.SIGTERM, lambda number, _: came.append(number))
+    try:
+        yield from ((item, bool(came)) for item in running)
+    finally:
+        signal.signal(signal.SIGTERM, earlier)
 
 
 def learning_rate(step: int, progress: float, decay_share: float) -> float:

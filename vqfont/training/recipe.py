@@ -45,6 +45,7 @@ class Recipe(Sampling):
     vgg_stages: int = 2
     vgg_weights: str = ""
     compile: bool = False
+    replay: bool = False
 
 
 _PAPER: dict[str, Any] = {
@@ -70,7 +71,8 @@ _TERMS = {
     "tokenizer_losses": (*_PICTURE_TERMS, "codebook", "commitment"),
     "losses": (*_PICTURE_TERMS, "index", "self_index", "lpips", "texture", "flow", "registration", "bending"),
 }
-_RANGES = dict.fromkeys(("tokenizer_share", "made_up", "few", "decay_share", "step_decay"), (0, 1)) | {
+_SHARES = "made_up", "few", "scanned", "other_content", "untrusted", "trusted"
+_RANGES = dict.fromkeys((*_SHARES, "tokenizer_share", "decay_share", "step_decay"), (0, 1)) | {
     "episodes": (1, 1024),
     "episode_size": (2, 1024),
     "glyphs_per_face": (4, 100_000),

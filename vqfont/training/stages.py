@@ -110,7 +110,7 @@ class GeneratorStage(Stage):
     ) -> None:
         indexed = tokenizer is not None and generator.codebook is not None
         super().__init__(recipe.losses | ({} if indexed else {"index": 0, "self_index": 0}), recipe)
-        self.generator = generator
+        self.generator, self.scanned = generator, bool(recipe.scanned and generator.layout)
         self.tokenizer = tokenizer.requires_grad_(False) if tokenizer and indexed else None
         if recipe.tuned_decoder_layers >= 0:
             generator.decoder.requires_grad_(False)
@@ -124,8 +124,11 @@ class GeneratorStage(Stage):
         with autocast(styled.device, self.dtype):
             flows = generator.layout.registration(content, styled) if generator.layout else None
             flow = None if flows is None else flows[-1].detach()
-            references = generator.encode(styled, content, batch.regions, flow)
-            style = (batch.mix @ references.summary.unflatten(0, (len(batch.mix), -1))).flatten(0, 1)
+            with torch.no_grad():
+                seen_flow = generator.layout.registration(content, batch.seen)[-1] if self.scanned else flow  # type: ignore[union-attr]
+            references = generator.thin(generator.encode(batch.seen, content, batch.regions, seen_flow), batch.seen)
+            overall = (batch.mix @ references.summary.unflatten(0, (len(batch.mix), -1))).flatten(0, 1)
+            style = references.style(batch.picks, overall)
             made = generator(content, batch.regions, references, batch.picks, style, batch.trust, flow)
 
             self_logits = None
@@ -146,7 +149,7 @@ class GeneratorStage(Stage):
         if flows is not None:
             terms["flow"] = flow_loss(made.flow, flows[-1].detach(), styled)
             terms["registration"], terms["bending"] = registration_loss(content, styled, flows), bending_loss(flows)
-        return StepResult(terms, (styled[batch.picks[:, 0]], made.guide.detach(), made.ink.detach(), styled))
+        return StepResult(terms, (batch.seen[batch.picks[:, 0]], made.guide.detach(), made.ink.detach(), styled))
 
 
 def start_from(generator: FontGenerator, tokenizer: VQGANTokenizer) -> None:

@@ -4,7 +4,7 @@ import hashlib
 import json
 import math
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, fields, replace
 from os import PathLike
 from pathlib import Path
@@ -26,7 +26,7 @@ from vqfont.training.loop import Plan, run_stage
 from vqfont.training.recipe import Recipe
 from vqfont.training.stages import GeneratorStage, TokenizerStage, start_from
 
-_FREE_ON_RESUME = ("minutes", "steps", "lr", "tokenizer_lr", "compile", "vgg_weights", "content")
+_FREE_ON_RESUME = ("minutes", "steps", "lr", "tokenizer_lr", "compile", "replay", "vgg_weights", "content")
 
 
 def train(
@@ -36,6 +36,7 @@ def train(
     *,
     init: str | PathLike | None = None,
     stop_after: float = math.inf,
+    ready: Callable[[], None] | None = None,
 ) -> bool:
     """Train both stages and write a model that `VQFontPipeline.from_pretrained(out)` opens.
 
@@ -46,7 +47,8 @@ def train(
         out: The folder for the model, its tokenizer, checkpoints, sample sheets and logs.
         recipe: See `make_recipe`.
         init: A folder that `train` wrote. Its tokenizer is used as it is, and its generator, if any, is trained on.
-        stop_after: Save and return after this many minutes, however far the run has come.
+        stop_after: Save and return after this many minutes, however far the run has come. So does SIGTERM.
+        ready: Called once the step is compiled, before the checkpoint is read. Another process can train until then.
 
     Returns:
         Whether the run is finished.
@@ -69,19 +71,19 @@ def train(
             "init": _digest(tensor.numpy() for tensor in tokenizer.state_dict().values()) if init else None,
         }
         recipe = _claim(out, recipe, sources)
-    data = Episodes(faces, recipe, picks=generator.picks)
+    data = Episodes(faces, recipe, picks=generator.picks, regions=generator.regions_of)
     accelerator.init_trackers("logs")
-    torch.backends.cudnn.benchmark = recipe.compile
+    torch.backends.cudnn.benchmark = recipe.compile or recipe.replay
 
     def run(stage: TokenizerStage | GeneratorStage, name: str, lr: float, share: float) -> bool:
         plan = Plan(name, lr, math.ceil(recipe.steps * share), 60 * recipe.minutes * share)
-        finished = run_stage(stage, data, plan, recipe, out, accelerator, deadline)
+        finished = run_stage(stage, data, plan, recipe, out, accelerator, deadline, ready)
         if accelerator.is_main_process:
             save_model(getattr(stage, name), out if name == "generator" else out / name)
         return finished
 
     share = 0 if init else recipe.tokenizer_share
-    if (out / "checkpoints" / "generator.safetensors").exists():  # it has learnt these codes, so they are final
+    if share and (out / "checkpoints" / "generator.safetensors").exists():  # it has learnt these codes: they are final
         tokenizer, finished = load_model(out / "tokenizer"), True  # type: ignore[assignment]
     else:
         finished = not share or run(TokenizerStage(tokenizer, recipe), "tokenizer", recipe.tokenizer_lr, share)

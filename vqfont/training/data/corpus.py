@@ -3,6 +3,7 @@
 import hashlib
 import logging
 from collections.abc import Sequence
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -10,6 +11,8 @@ import numpy as np
 
 from vqfont.errors import InputError
 from vqfont.fonts.characters import is_hanzi
+from vqfont.fonts.face import content_face
+from vqfont.fonts.forms import followed_forms
 from vqfont.training.data.pack import write_pack
 from vqfont.training.data.pictures import Drawable, open_content, open_styles, style_files
 from vqfont.training.data.sampling import Sampling
@@ -26,8 +29,12 @@ def pack_fonts(
     content: str = Sampling.content,
     exclude: str = Sampling.exclude,
     glyphs_per_face: int = Sampling.glyphs_per_face,
+    regional: bool = False,
 ) -> None:
-    """Pack the hanzi of a folder's fonts, or of the given faces. Blank glyphs and faces without hanzi are skipped."""
+    """Pack the hanzi of a folder's fonts, or of the given faces. Blank glyphs and faces without hanzi are skipped.
+
+    If `regional`, a face that follows another region than the mainland also gets the built-in content font of that one.
+    """
     if isinstance(fonts, Path):
         fonts = open_styles(fonts)
     plain = open_content(content)
@@ -42,7 +49,17 @@ def pack_fonts(
         raise InputError(
             f"None of the fonts has {MIN_GLYPHS} Chinese glyphs. Add fonts that cover Chinese or Japanese."
         )
-    write_pack(out, [(plain, "".join(sorted({char for _, chars in chosen for char in chars}))), *chosen])
+    faces, contents = [(plain, _all_of(chosen)), *chosen], [0] * (1 + len(chosen))
+    forms = [followed_forms(face.chars, partial(face.draw, frame=face.frame)) for face, _ in chosen] if regional else []
+    for region in sorted(set(filter(None, forms)) - {"cn"}):
+        numbers = [1 + number for number, own in enumerate(forms) if own == region]
+        contents = [len(faces) if number in numbers else own for number, own in enumerate(contents)] + [0]
+        faces.append((content_face(forms=region), _all_of([faces[number] for number in numbers])))
+    write_pack(out, faces, contents if regional else ())
+
+
+def _all_of(faces: Sequence[tuple[Drawable, str]]) -> str:
+    return "".join(sorted({char for _, chars in faces for char in chars}))
 
 
 def cached_pack(fonts: Path, cache: Path, *, content: str, exclude: str, glyphs_per_face: int) -> Path:

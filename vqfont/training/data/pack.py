@@ -2,6 +2,7 @@
 
 It is a zip file with `index.json` and, for each face, an LZMA stream of 16-bit numbers: contours per glyph,
 points per contour, then each point's step from the one before. The first face is the content font.
+A face of another region may name a later one, which has its forms, as its own `content`.
 """
 
 import json
@@ -13,6 +14,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from os import cpu_count
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -35,19 +37,20 @@ class PackedFace:
     first_contours: np.ndarray  # of each glyph, and one past the last
     first_points: np.ndarray  # of each contour, likewise
     points: np.ndarray  # (n, 2)
+    content: int = 0
 
     def polygons(self, glyph: int) -> list[np.ndarray]:
         ends = self.first_points[self.first_contours[glyph] : self.first_contours[glyph + 1] + 1]
         return [self.points[start:end] for start, end in pairwise(ends)]
 
 
-def write_pack(path: Path, faces: Sequence[tuple[Drawable, str]]) -> None:
-    """Pack each face's given characters, leaving out those that come out blank."""
+def write_pack(path: Path, faces: Sequence[tuple[Drawable, str]], contents: Sequence[int] = ()) -> None:
+    """Pack each face's given characters, leaving out those that come out blank. `contents` has a number for each."""
     index = []
     with atomic(path) as partial, zipfile.ZipFile(partial, "w") as archive, ThreadPoolExecutor(cpu_count()) as pool:
         packed = pool.map(lambda job: _pack_face(*job), faces)
         for number, (entry, data) in enumerate(tqdm(packed, "Drawing glyphs", len(faces), unit="face", disable=None)):
-            index.append(entry)
+            index.append(entry | ({"content": contents[number]} if contents else {}))
             archive.writestr(zipfile.ZipInfo(f"{number}.xz"), data)
         listing = json.dumps({"format_version": FORMAT_VERSION, "faces": index}, ensure_ascii=False)
         archive.writestr(zipfile.ZipInfo("index.json"), listing, zipfile.ZIP_DEFLATED)
@@ -75,16 +78,18 @@ def draw_polygons(polygons: Sequence[np.ndarray], size: int) -> np.ndarray:
     return cv2.resize(canvas, (size, size), interpolation=cv2.INTER_AREA)
 
 
-def _unpack_face(entry: dict[str, str], data: bytes) -> PackedFace:
+def _unpack_face(entry: dict[str, Any], data: bytes) -> PackedFace:
     planes = np.frombuffer(lzma.decompress(data), np.uint8).reshape(2, -1)
     counts, numbers = np.split(planes[0] | planes[1].astype(np.int32) << 8, [len(entry["chars"])])
     lengths, steps = np.split(numbers, [counts.sum()])
     points = ((steps >> 1) ^ -(steps & 1)).reshape(-1, 2).cumsum(0, dtype=np.int32)
     starts = [np.concatenate([[0], sizes.cumsum()]) for sizes in (counts, lengths)]
-    return PackedFace(entry["family"], entry["style"], entry["chars"], starts[0], starts[1], points)
+    return PackedFace(
+        entry["family"], entry["style"], entry["chars"], starts[0], starts[1], points, entry.get("content", 0)
+    )
 
 
-def _pack_face(face: Drawable, chars: str) -> tuple[dict[str, str], bytes]:
+def _pack_face(face: Drawable, chars: str) -> tuple[dict[str, Any], bytes]:
     glyphs = {}
     for char in chars:
         _, ink = cv2.threshold(face.draw(char, face.frame, RESOLUTION)[0], 127, 1, cv2.THRESH_BINARY)

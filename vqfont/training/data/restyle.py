@@ -28,9 +28,10 @@ class Room(NamedTuple):
     stems: Tensor  # (e 2): thickness of the thinner strokes, across and down
     gaps: Tensor  # (e 2): the narrower gaps between strokes
     bare: Tensor  # (e): 1 for skeletons, which must be inked
+    part_shifts: Tensor  # (e g 2 16 16): a way to move the characters' parts
 
 
-def measure_room(pictures: np.ndarray, *, bare: bool) -> Room:
+def measure_room(pictures: np.ndarray, part_shifts: Tensor, *, bare: bool) -> Room:
     """Measure one episode's uint8 (g s s) pictures."""
     stems, gaps = [], []
     for lines in (pictures[:8, ::3] > 127, pictures[:8, :, ::3].swapaxes(1, 2) > 127):
@@ -38,7 +39,7 @@ def measure_room(pictures: np.ndarray, *, bare: bool) -> Room:
         inked, blank = np.diff(edges)[::2], np.diff(edges)[1::2]
         stems.append(np.percentile(inked, 20) if len(inked) else 0)
         gaps.append(np.percentile(np.append(blank[blank < DRAWN_SIZE], 20), 25))
-    return Room(torch.tensor(stems).float(), torch.tensor(gaps).float(), torch.tensor(float(bare)))
+    return Room(torch.tensor(stems).float(), torch.tensor(gaps).float(), torch.tensor(float(bare)), part_shifts)
 
 
 def skeleton(picture: np.ndarray) -> np.ndarray:
@@ -58,7 +59,7 @@ def chisel(glyphs: Sequence[list[np.ndarray]], rng: np.random.Generator) -> list
     return [[cv2.approxPolyDP(polygon, tolerance, True) for polygon in glyph] for glyph in glyphs]
 
 
-class _Dice:
+class Dice:
     """Random numbers, one per episode, shaped (e 1 1 1) to scale pictures."""
 
     def __init__(self, episodes: int, device: torch.device, made_up: float) -> None:
@@ -79,12 +80,17 @@ class _Dice:
 
 
 def restyle(pictures: Tensor, room: Room, made_up: float) -> Tensor:
-    """(e g DRAWN_SIZE DRAWN_SIZE) -> (e*g 1 SIZE SIZE), with the share `made_up` of episodes in a new style."""
-    if made_up:
-        dice = _Dice(len(pictures), pictures.device, made_up)
-        pictures = _finish(_repen(_reshape(pictures, dice), room, dice), room, dice)
-    shrink = F.avg_pool1d(torch.eye(DRAWN_SIZE, device=pictures.device).repeat_interleave(2, 1), 3)
-    return (shrink.T @ pictures @ shrink).flatten(0, 1)[:, None].clamp(0, 1)
+    """(e g DRAWN_SIZE DRAWN_SIZE) pictures, with the share `made_up` of episodes in a new style."""
+    if not made_up:
+        return pictures
+    dice = Dice(len(pictures), pictures.device, made_up)
+    return _finish(_repen(_reshape(pictures, room, dice), room, dice), room, dice)
+
+
+def shrink(pictures: Tensor) -> Tensor:
+    """(e g DRAWN_SIZE DRAWN_SIZE) -> (e*g 1 SIZE SIZE)."""
+    means = F.avg_pool1d(torch.eye(DRAWN_SIZE, device=pictures.device).repeat_interleave(2, 1), 3)
+    return (means.T @ pictures @ means).flatten(0, 1)[:, None].clamp(0, 1)
 
 
 def _standard(fields: Tensor) -> Tensor:
@@ -92,7 +98,7 @@ def _standard(fields: Tensor) -> Tensor:
     return fields / (fields.std((1, 2, 3), keepdim=True) + 1e-6)
 
 
-def _habits(pictures: Tensor, dice: _Dice, cells: int, count: int) -> list[Tensor]:
+def _habits(pictures: Tensor, dice: Dice, cells: int, count: int) -> list[Tensor]:
     """`count` fields (e g _FIELD _FIELD) that a random network reads off the ink, at `cells` cells a side.
 
     The same shape gives the same field wherever it occurs, so they act like a writer's habits.
@@ -106,14 +112,14 @@ def _habits(pictures: Tensor, dice: _Dice, cells: int, count: int) -> list[Tenso
     return [_standard(field) for field in fields]
 
 
-def _reshape(pictures: Tensor, dice: _Dice) -> Tensor:
+def _reshape(pictures: Tensor, room: Room, dice: Dice) -> Tensor:
     """Change where strokes go: proportions, slant, the shapes of components and the course of strokes."""
     e, g = pictures.shape[:2]
     x, y = pixel_grid(_FIELD, pictures)
     shifts = []
     proportions, bulge, squaring = dice.chance(0.6), dice.maybe(0.3, 0, 3), dice.maybe(0.25, -7, 9)
     bent, stiff, wavy = dice.maybe(0.3, 0.5, 2.6), dice.maybe(0.35, 1, 3.6), dice.maybe(0.2, 0.3, 1.2)
-    unsteady = dice.maybe(0.12, 0.5, 1.8)
+    unsteady, apart = dice.maybe(0.15, 0.5, 1.8), dice.maybe(0.4, 1, 4.5)
     parts, details = _habits(pictures, dice, 16, 2), _habits(pictures, dice, 48, 2)
     for axis, (along, across) in enumerate(((x, y), (y, x))):
         phase = math.pi * along.clamp(-0.82, 0.82) / 0.82
@@ -121,6 +127,7 @@ def _reshape(pictures: Tensor, dice: _Dice) -> Tensor:
         shift = shift + squaring * along * (0.6 - across**2 - along**2).clamp(min=-0.8)
         shift = shift + bulge * spline(dice.normal(e, 1, 4, 4), _FIELD) * 2
         shift = shift + unsteady * spline(dice.normal(e, g, 7, 7), _FIELD) * 2
+        shift = shift + apart * spline(room.part_shifts[:, :, axis], _FIELD)
         straight = blur(parts[axis], *((2, 14) if axis == 0 else (14, 2)))  # the same all along a stem or a bar
         shift = shift + stiff * _standard(straight) + bent * _standard(blur(parts[axis], 1.5))
         shifts.append(spline(shift + wavy * _standard(blur(details[axis], 1.0)), DRAWN_SIZE) * _PIXEL)
@@ -131,15 +138,15 @@ def _reshape(pictures: Tensor, dice: _Dice) -> Tensor:
     span = torch.maximum(wide * (1 + 0.5 * slant.abs()), tall * (1 + 0.4 * rise.abs())) * dice.uniform(0.97, 1.04)
     left, up = dice.uniform(-0.02, 0.02), dice.uniform(-0.02, 0.02)
     places = torch.stack([(x + slant * y + left) * (span / wide), (y + rise * x + up) * (span / tall)], -1)
-    return _read(pictures, places)
+    return read(pictures, places)
 
 
-def _read(pictures: Tensor, places: Tensor) -> Tensor:
+def read(pictures: Tensor, places: Tensor) -> Tensor:
     """Sample (e g s s) pictures at (e g s s 2) places."""
     return sample(pictures.flatten(0, 1)[:, None], places.flatten(0, 1).movedim(-1, 1)).view_as(pictures)
 
 
-def _repen(pictures: Tensor, room: Room, dice: _Dice) -> Tensor:
+def _repen(pictures: Tensor, room: Room, dice: Dice) -> Tensor:
     """Pare the strokes down, then go over them with a round, square or flat nib under changing pressure.
 
     A nib is a sum of short line segments, so it is applied one segment at a time.
@@ -163,6 +170,7 @@ def _repen(pictures: Tensor, room: Room, dice: _Dice) -> Tensor:
     (habit,), (broad,) = _habits(pictures, dice, 48, 1), _habits(pictures, dice, 24, 1)
     swell = dice.maybe(0.3, 0.1, 0.6) * _standard(blur(habit, 0.8)) + dice.maybe(0.25, 0.1, 0.5) * broad
     swell = swell + dice.maybe(0.12, 0, 0.8) * spline(dice.normal(len(pictures), 1, 3, 3), _FIELD)
+    swell = swell + dice.maybe(0.3, 0.5, 1.6) * (0.4 + 0.6 * bare) * _taper(pictures, dice)
     pressure = spline(pressure * (1 + 0.9 * torch.tanh(swell)), DRAWN_SIZE)[..., None] * _PIXEL
     grid = grid.movedim(0, -1).contiguous()
     for k in range(6):
@@ -170,12 +178,23 @@ def _repen(pictures: Tensor, room: Room, dice: _Dice) -> Tensor:
         across = wide * (square * (1 - k % 2) / 3 + (1 - square) * math.cos(angle) / 3.73)
         down = tall * (square * (k % 2) / 3 + (1 - square) * math.sin(angle) / 3.73)
         step = torch.stack([across * turn.cos() - down * turn.sin(), across * turn.sin() + down * turn.cos()], -1)
-        there, back = (_read(pictures, torch.addcmul(grid, pressure, step, value=sign)) for sign in (1, -1))
+        there, back = (read(pictures, torch.addcmul(grid, pressure, step, value=sign)) for sign in (1, -1))
         pictures = there.maximum(back).maximum(pictures)
     return ((pictures - 0.5) * (1.15 + inked) + 0.5).clamp(0, 1)
 
 
-def _finish(pictures: Tensor, room: Room, dice: _Dice) -> Tensor:
+def _taper(pictures: Tensor, dice: Dice) -> Tensor:
+    """(e g _FIELD _FIELD): how a brush bears down at stroke ends that point one way, and lifts at the others."""
+    ink = F.avg_pool2d(pictures, DRAWN_SIZE // _FIELD)
+    near, weight = blur(ink, 2.5), blur(ink, 1.2) + 1e-3
+    across, down = (
+        blur(ink * (near.roll(1, dim) - near.roll(-1, dim)) / (near + 1e-3), 1.2) / weight for dim in (3, 2)
+    )
+    outward = dice.uniform(-1, 1) * across + dice.uniform(-1.2, 0.4) * down
+    return 2.5 * (outward + dice.uniform(-0.8, 0.2) * (across**2 + down**2).sqrt())
+
+
+def _finish(pictures: Tensor, room: Room, dice: Dice) -> Tensor:
     """Now and then, let the ink run into the corners, roughen its edge or hollow it out."""
     e, g = pictures.shape[:2]
     soft, rough = dice.chance(0.12), dice.maybe(0.06, 0.1, 0.3)

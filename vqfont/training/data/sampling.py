@@ -16,3 +16,7 @@ class Sampling:
     episode_size: int = 16
     made_up: float = 0.85
     few: float = 0.15
+    scanned: float = 0.0
+    other_content: float = 0.06
+    untrusted: float = 0.12
+    trusted: float = 0.5
