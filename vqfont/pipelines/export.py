@@ -11,10 +11,11 @@ The arguments mean what they do in `FontGenerator`.
 
 import copy
 import io
+from collections.abc import Callable
+from dataclasses import dataclass
 from importlib.util import find_spec
 from os import PathLike
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -24,13 +25,19 @@ from torch.export import Dim, ExportedProgram
 from vqfont.errors import ModelError
 from vqfont.pipelines.generator import TOKEN_GRID, EncodedReferences, FontGenerator
 from vqfont.saving.storage import write_files
-from vqfont.structure import region_map
-from vqfont.structure.decomposition import STRUCTURES, UNNAMED, load_table
+from vqfont.structure.decomposition import UNNAMED, load_table
 
 
-class ExportedGenerator(NamedTuple):
+@dataclass(frozen=True)
+class ExportedGenerator:
     encode: ExportedProgram
     paint: ExportedProgram
+    regions_of: Callable[[str], Tensor]
+
+
+def _memory(encoded: EncodedReferences, regions: Tensor) -> tuple[Tensor, ...]:
+    """Each attention layer's keys and values. Last come what encoding added to `regions`, and those as laid out."""
+    return *encoded.memory, *encoded.layout_memory, torch.stack([encoded.regions - regions, encoded.memory_regions], 1)
 
 
 class _Encode(nn.Module):
@@ -40,7 +47,7 @@ class _Encode(nn.Module):
 
     def forward(self, styled: Tensor, content: Tensor, regions: Tensor) -> tuple[Tensor, ...]:
         encoded = self.generator.encode(styled, content, regions)
-        return encoded.summary, *encoded.memory, *encoded.layout_memory
+        return encoded.summary, *_memory(encoded, regions)
 
 
 class _Paint(nn.Module):
@@ -51,9 +58,9 @@ class _Paint(nn.Module):
     def forward(
         self, content: Tensor, regions: Tensor, picks: Tensor, style: Tensor, reference_regions: Tensor, *memory: Tensor
     ) -> Tensor:
-        unused = style
-        memories = memory[: self.layers], memory[self.layers :]
-        references = EncodedReferences(reference_regions, unused, *memories, unused, reference_regions)
+        unused, (*layers, laid_out) = style, memory
+        memories = tuple(layers[: self.layers]), tuple(layers[self.layers :])
+        references = EncodedReferences(reference_regions + laid_out[:, 0], unused, *memories, unused, laid_out[:, 1])
         return self.generator(content, regions, references, picks, style).ink
 
 
@@ -69,7 +76,7 @@ def export_generator(generator: FontGenerator) -> ExportedGenerator:
 
     references = (pictures(3), pictures(3), labels(3))
     encoded = generator.encode(*references)
-    memory = (*encoded.memory, *encoded.layout_memory)
+    memory = _memory(encoded, references[2])
     characters = (pictures(2), labels(2), labels(2, generator.picks), torch.zeros(2, generator.style_dim))
     r, b = {0: Dim("r")}, {0: Dim("b")}
     # Strict tracing keeps len(tensor) symbolic.
@@ -81,6 +88,7 @@ def export_generator(generator: FontGenerator) -> ExportedGenerator:
             dynamic_shapes=(b, b, b, b, r, (r,) * len(memory)),
             strict=True,
         ),
+        generator.regions_of,
     )
 
 
@@ -93,12 +101,7 @@ def save_onnx(exported: ExportedGenerator, folder: str | PathLike) -> None:
     for name, program, outputs in ("encode", exported.encode, ["summary", *memory]), ("paint", exported.paint, ["ink"]):
         converted = torch.onnx.export(program, output_names=outputs, verbose=False)
         files[f"{name}.onnx"] = converted.model_proto.SerializeToString()  # type: ignore[union-attr]
-    table, maps = (
-        load_table(),
-        [region_map(structure, TOKEN_GRID, TOKEN_GRID).flatten().numpy() for structure in STRUCTURES],
-    )
-    named = table.codes < UNNAMED
-    np.savez_compressed(
-        regions := io.BytesIO(), codes=table.codes[named], structures=table.structures[named], maps=maps
-    )
+    codes = (table := load_table()).codes[table.codes < UNNAMED]
+    maps, rows = exported.regions_of("".join(map(chr, codes))).unique(dim=0, return_inverse=True)
+    np.savez_compressed(regions := io.BytesIO(), codes=codes, structures=rows.numpy(), maps=maps.numpy())
     write_files(Path(folder), files | {"regions.npz": regions.getvalue()})

@@ -170,10 +170,14 @@ class VQFontPipeline:
         *,
         content_font: Face | str | PathLike | None = None,
         seconds: float = TUNE_SECONDS,
+        steps: int | None = None,
         progress: Progress | None = None,
     ) -> Self:
-        """Return a copy adapted to these references, or this very pipeline if held-back ones show no gain."""
-        tuned = tune(self.generator, load_references(references, content_font), self.dtype, seconds, progress)
+        """Return a copy adapted to these references, or this very pipeline if held-back ones show no gain.
+
+        With `steps` in place of `seconds`, the same references give the same model.
+        """
+        tuned = tune(self.generator, load_references(references, content_font), self.dtype, seconds, steps, progress)
         if tuned is None:
             return self
         pipe = copy.copy(self)

@@ -1,4 +1,4 @@
-"""The paper's five measures of a generated glyph against the real one, and two from OCR."""
+"""The paper's five measures of a generated glyph against the real one, two from OCR, and one of style."""
 
 import numpy as np
 import torch
@@ -7,6 +7,7 @@ from torch import Tensor
 
 from vqfont.errors import ModelError
 from vqfont.losses import LPIPSLoss, OCRPerceptualLoss
+from vqfont.losses.features import spatial_mean
 from vqfont.losses.ocr import ppocr_path
 
 try:
@@ -54,12 +55,14 @@ class Metrics:
         made, real = _in_unit_range(made), _in_unit_range(real)
         batches = [slice(start, start + _BATCH) for start in range(0, len(chars), _BATCH)]
         parts = [self._each(made[batch], real[batch], chars[batch]) for batch in batches]
-        return {name: float(np.mean([value for part in parts for value in part[name]])) for name in parts[0]}
+        means = {name: np.mean([value for part in parts for value in part[name]], 0) for name in parts[0]}
+        return {name: float(np.linalg.norm(mean) if name == "style" else mean) for name, mean in means.items()}
 
     @torch.inference_mode()
-    def _each(self, made: np.ndarray, real: np.ndarray, chars: str) -> dict[str, list[float]]:
+    def _each(self, made: np.ndarray, real: np.ndarray, chars: str) -> dict[str, list]:
         pairs = list(zip(1 - real, 1 - made))  # black on white, as SSIM is not symmetric in tone
         a, b = (torch.from_numpy(inks).float()[:, None].to(self._device) for inks in (made, real))
+        ours, theirs = self._lpips.features(a), self._lpips.features(b)
         with np.errstate(divide="ignore"):
             psnr = [min(peak_signal_noise_ratio(*pair, data_range=1), MAX_PSNR) for pair in pairs]
         return {
@@ -70,7 +73,8 @@ class Metrics:
                 structural_similarity(*pair, data_range=1, gaussian_weights=True, use_sample_covariance=False)
                 for pair in pairs
             ],
-            "lpips": self._lpips.distance(self._lpips.features(a), self._lpips.features(b)).tolist(),
+            "lpips": self._lpips.distance(ours, theirs).tolist(),
+            "style": torch.cat([spatial_mean(x - y) for x, y in zip(ours, theirs)], 1).tolist(),
             "ocr_distance": self._ocr.distance(a, b).tolist(),
             "ocr_accuracy": [text == char for text, char in zip(self._read(a), chars)],
         }

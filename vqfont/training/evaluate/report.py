@@ -15,6 +15,7 @@ from vqfont.fonts.files import atomic
 
 SHOWN = 14  # glyphs in a row of the picture
 _KINDS = ("generated", "unchanged")
+_ERRORS = ("l1", "rmse", "lpips", "style", "ocr_distance")
 _CELL, _LABEL, _HEADING = 96, 130, 44
 
 
@@ -34,18 +35,12 @@ class Report:
     faces: list[FaceResult]
 
     def summary(self) -> dict[str, Any]:
-        """For each group: the means over its faces of the generated and the unchanged glyphs, and each face's own."""
+        """For each group: the means over its faces (generated, unchanged, their ratio), and each face's own."""
         groups: dict[str, Any] = {}
         for face in self.faces:
             figures = {name: value for name, value in vars(face).items() if name not in ("group", "rows")}
             groups.setdefault(face.group, []).append(figures)
-        return {
-            group: {
-                kind: {name: fmean(face[kind][name] for face in faces) for name in faces[0][kind]} for kind in _KINDS
-            }
-            | {"faces": faces}
-            for group, faces in groups.items()
-        }
+        return {group: _means(faces) | {"faces": faces} for group, faces in groups.items()}
 
     def table(self) -> str:
         """The groups' means, in Markdown."""
@@ -53,6 +48,7 @@ class Report:
         rows = [["fonts", "glyphs", *names]]
         for group, means in self.summary().items():
             rows += [[group, kind, *(f"{means[kind][name]:.3f}" for name in names)] for kind in _KINDS]
+            rows += [[group, "ratio", *(f"{means['ratio'][name]:.3f}" if name in _ERRORS else "" for name in names)]]
         widths = [max(map(len, column)) for column in zip(*rows)]
         rows.insert(1, ["-" * width for width in widths])
         return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)
@@ -81,6 +77,11 @@ class Report:
         with atomic(path) as data, atomic(picture_path(path)) as picture:
             data.write_text(json.dumps(self.summary(), indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
             self.picture().save(picture)
+
+
+def _means(faces: list[dict]) -> dict[str, dict[str, float]]:
+    made, plain = ({name: fmean(face[kind][name] for face in faces) for name in faces[0][kind]} for kind in _KINDS)
+    return {"generated": made, "unchanged": plain, "ratio": {n: made[n] / max(plain[n], 1e-9) for n in _ERRORS}}
 
 
 def picture_path(path: str | PathLike) -> Path:
