@@ -68,7 +68,10 @@ def distinct(text: str) -> str:
     composed = re.sub("[^\uf900-\ufaff\U0002f800-\U0002fa1f]+", lambda run: unicodedata.normalize("NFC", run[0]), text)
     chars = "".join(filter(_is_visible, dict.fromkeys(composed)))
     if len(chars) > MAX_CHARS:
-        raise InputError(f"That is {len(chars):,} characters, and a font's limit is {MAX_CHARS:,}. Split the list.")
+        raise InputError(
+            f"That is {len(chars):,} characters, and a font's limit is {MAX_CHARS:,}. Split the list.",
+            f"共有 {len(chars):,} 个字符，而一个字体最多 {MAX_CHARS:,} 个。请分成几批。",
+        )
     return chars
 
 
@@ -116,12 +119,18 @@ def select_characters(
     texts = [text] if isinstance(text, str) else list(text or ())
     if names := [one for one in texts if _plain_name(one) in {*CHARSETS, *_ALIASES} - {"3500", "common"}]:
         raise InputError(
-            f"{names[0]!r} is a character set, and as text it is a few letters. Give --charset {names[0]}."
+            f"{names[0]!r} is a character set, and as text it is a few letters. Choose that set instead.",
+            f"“{names[0]}”是字符集的名称，当作文字只是几个字母。请改为选择该字符集。",
+            command=f"Give --charset {names[0]}.",
         )
     files = [chars_file] if isinstance(chars_file, str | PathLike) else chars_file or ()
     listed = "".join(read_characters(file, encoding) for file in files)
     if not (chars := distinct("".join(texts) + listed + "".join(map(charset, charsets)))):
-        raise InputError("No characters were asked for. Give --chars TEXT, --chars-file FILE or --charset gb2312.")
+        raise InputError(
+            "No characters were asked for. Type some, or choose a character set.",
+            "还没有指定要生成的字。请输入文字，或选择字符集。",
+            command="Give --chars TEXT, --chars-file FILE or --charset gb2312.",
+        )
     return chars
 
 
@@ -148,6 +157,7 @@ def read_text(path: str | PathLike, encoding: str | None = None) -> str:
         return data.decode(encoding or json.detect_encoding(data))
     except (LookupError, UnicodeError):
         raise InputError(
-            f"{path} is not plain text in {encoding or 'UTF-8'}. Save it as UTF-8 text, or name its encoding: "
-            "--encoding gbk for GBK or GB2312, --encoding big5 for Big5, or shift_jis."
+            f"{path} is not plain text in {encoding or 'UTF-8'}. Save it as UTF-8 text.",
+            f"{path} 不是 {encoding or 'UTF-8'} 编码的纯文本。请另存为 UTF-8 文本。",
+            command="Or name its encoding: --encoding gbk for GBK or GB2312, --encoding big5 for Big5, or shift_jis.",
         ) from None

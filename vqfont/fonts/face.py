@@ -58,13 +58,19 @@ class Face:
         self._lock = threading.Lock()
         self._boxes: dict[str, Box | None] = {}
         if not self._face.is_scalable:
-            raise InputError(f"{self.path} holds only bitmaps. Use a font with outlines, or a folder of pictures.")
+            raise InputError(
+                f"{self.path} holds only bitmaps. Use a font with outlines, or a folder of pictures.",
+                f"{self.path} 只含点阵字形。请使用轮廓字体或图片。",
+            )
         if any(charmap.platform_id == 3 and charmap.encoding_id in CODECS for charmap in self._face.charmaps):
             self.data = with_unicode_map(self.data, index)
             with _LIBRARY_LOCK:
                 self._face = freetype.Face(io.BytesIO(self.data), index if self.data[:4] == b"ttcf" else 0)
         if raw.FT_Select_Charmap(self._face._FT_Face, freetype.FT_ENCODING_UNICODE):
-            raise InputError(f"{self.path} has no Unicode character map. Save it as Unicode from a font editor.")
+            raise InputError(
+                f"{self.path} has no Unicode character map. Save it as Unicode from a font editor.",
+                f"{self.path} 没有 Unicode 字符映射表。请用字体编辑器另存为 Unicode 编码。",
+            )
         if self.location:
             self._set_location()
         self._face.set_char_size(UNITS)
@@ -234,7 +240,10 @@ def fit_frame(face: Face, content: Face, chars: Iterable[str]) -> Frame:
             if len(pairs) == _FRAME_SAMPLE:
                 break
     if not pairs:
-        raise InputError(f"{face.path} draws none of the hanzi in {content.family}. Use a font with Chinese glyphs.")
+        raise InputError(
+            f"{face.path} draws none of the hanzi in {content.family}. Use a font with Chinese glyphs.",
+            f"{face.path} 不含 {content.family} 中的任何汉字。请使用中文字体。",
+        )
     boxes, targets = np.array(pairs).swapaxes(0, 1)
     return match_boxes(boxes, targets, content.frame)
 
@@ -290,13 +299,17 @@ def _open(path: Path, index: int, data: bytes | None = None) -> tuple[bytes, fre
         with _LIBRARY_LOCK:
             face = freetype.Face(io.BytesIO(data))
             if not 0 <= index < face.num_faces:
-                raise InputError(f"{path} has no face {index}. Choose one from 0 to {face.num_faces - 1}.")
+                raise InputError(
+                    f"{path} has no face {index}. Choose one from 0 to {face.num_faces - 1}.",
+                    f"{path} 中没有编号为 {index} 的字体。请在 0 到 {face.num_faces - 1} 之间选择。",
+                )
             return data, freetype.Face(io.BytesIO(data), index) if index else face
     except (InputError, MemoryError):
         raise
     except Exception:  # FreeType, fontTools and brotli each report a broken file in their own way
         raise InputError(
-            f"{path} is damaged, cut short or not a font. Use a whole TTF, OTF, TTC, WOFF or WOFF2 file."
+            f"{path} is damaged, cut short or not a font. Use a whole TTF, OTF, TTC, WOFF or WOFF2 file.",
+            f"{path} 已损坏、不完整或不是字体。请使用完整的 TTF、OTF、TTC、WOFF 或 WOFF2 文件。",
         ) from None
 
 
@@ -307,7 +320,10 @@ def _unwrap(data: bytes, path: Path) -> bytes:
     from fontTools.ttLib import TTFont
 
     if int.from_bytes(data[16:20], "big") > MAX_FONT_BYTES:
-        raise InputError(f"{path} unpacks to over {MAX_FONT_BYTES >> 20} MB, the limit for a font. Subset it first.")
+        raise InputError(
+            f"{path} unpacks to over {MAX_FONT_BYTES >> 20} MB, the limit for a font. Subset it first.",
+            f"{path} 解压后超过字体的上限 {MAX_FONT_BYTES >> 20} MB。请先精简字数。",
+        )
     font, plain = TTFont(io.BytesIO(data), recalcBBoxes=False, recalcTimestamp=False), io.BytesIO()
     font.flavor = None
     font.save(plain)

@@ -20,11 +20,16 @@ def read_bytes(path: Path, limit: int) -> bytes:
         with path.open("rb") as file:
             data = b"" if (huge := path.stat().st_size > limit) else file.read(limit + 1)
     except OSError as error:
-        raise InputError(f"Can't read {path}: {error.strerror}. Check the path.") from None
+        raise InputError(
+            f"Can't read {path}.", f"无法读取 {path}。", command=f"{error.strerror}. Check the path."
+        ) from None
     if huge or len(data) > limit:
-        raise InputError(f"{path} is over the limit of {limit >> 20} MB. Use a smaller file.")
+        raise InputError(
+            f"{path} is over the limit of {limit >> 20} MB. Use a smaller file.",
+            f"{path} 超过 {limit >> 20} MB 的上限。请使用较小的文件。",
+        )
     if not data:
-        raise InputError(f"{path} is empty. Save it again.")
+        raise InputError(f"{path} is empty. Save it again.", f"{path} 是空文件。请重新保存。")
     return data
 
 
@@ -87,4 +92,8 @@ def _scratch_in(folder: Path) -> Path:
 
 
 def _unwritable(path: str | PathLike, error: OSError) -> InputError:
-    return InputError(f"Can't write {path}: {error.strerror or error}. Choose a writable place with free space.")
+    return InputError(
+        f"Can't write {path}. Check that the place is writable and has free space.",
+        f"无法写入 {path}。请确认该位置可写，且有剩余空间。",
+        command=f"({error.strerror or error})",
+    )

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from fontTools.ttLib import TTFont, TTLibError
 
-from vqfont.errors import InputError
+from vqfont.errors import InputError, Message
 from vqfont.fonts.characters import distinct
 from vqfont.fonts.extend import tables
 from vqfont.fonts.extend.names import add_notice, check_name, family_of, rename
@@ -90,7 +90,8 @@ class Extension:
             self.missing = "".join(char for char in self._wanted if char not in kept)
             if not self.missing:
                 raise InputError(
-                    f"{self.path} already draws all {len(self._wanted):,} characters asked for. Ask for a larger set."
+                    f"{self.path} already draws all {len(self._wanted):,} characters asked for. Ask for a larger set.",
+                    f"{self.path} 已包含所要的全部 {len(self._wanted):,} 个字符。请选择更大的字符集。",
                 )
             self.family = self._family(static, family)
             naming = Naming.checked(self.family, style, version, designer)
@@ -123,7 +124,11 @@ class Extension:
         made = glyphs.outlines
         outlines = {char: made[char] for char in self.missing if char in made}
         if not outlines:
-            raise InputError(f"None of {self.missing[:20]} could be made. Choose a --content-font that has them.")
+            raise InputError(
+                f"None of {self.missing[:20]} could be made. Ask for other characters.",
+                f"无法生成“{self.missing[:20]}”中的任何一个字。请换一些字。",
+                command="Or choose a --content-font that has them.",
+            )
         generated = (self.face.generated or set()) - outlines.keys() | outlines.keys() & set(glyphs.generated)
         suffix, dropped = Path(path).suffix.lower(), []
         with atomic(path) as temporary, self._parsing():
@@ -173,11 +178,17 @@ class Extension:
 
     def _check_room(self, font: TTFont) -> None:
         held = 3 if self.companion else font["maxp"].numGlyphs
-        if held + len(self.missing) > tables.MAX_GLYPHS and not all(map(self.face.has, self.missing)):
-            remedy = "Ask for fewer characters" if self.companion else "Write them to a second font with --companion"
+        if (total := held + len(self.missing)) > tables.MAX_GLYPHS and not all(map(self.face.has, self.missing)):
+            remedy = (
+                Message("Ask for fewer characters.", "请减少字数。")
+                if self.companion
+                else Message("Write them to a second font.", "请把缺少的字做成另一个字体。")
+            )
             raise InputError(
-                f"A font holds {tables.MAX_GLYPHS:,} glyphs, and {self.path} would have "
-                f"{held + len(self.missing):,} with the {len(self.missing):,} that it lacks. {remedy}."
+                f"A font holds {tables.MAX_GLYPHS:,} glyphs, and {self.path} would have {total:,} with the "
+                f"{len(self.missing):,} that it lacks. {remedy}",
+                f"一个字体最多容纳 {tables.MAX_GLYPHS:,} 个字形，{self.path} 补全后将有 {total:,} 个。{remedy.chinese}",
+                command="" if self.companion else "Give --companion.",
             )
 
     def _rehearse(self, font: TTFont) -> None:
@@ -194,5 +205,7 @@ class Extension:
         except (TTLibError, struct.error, AssertionError, LookupError, ValueError) as error:
             reason = " ".join(str(error).split())[:80] or type(error).__name__
             raise InputError(
-                f"{self.path} has a damaged or missing table ({reason}). Save it again from a font editor."
+                f"{self.path} has a damaged or missing table. Save it again from a font editor.",
+                f"{self.path} 的数据表损坏或缺失。请用字体编辑器重新保存。",
+                command=f"({reason})",
             ) from None

@@ -20,7 +20,11 @@ def family_of(font: TTFont) -> str:
 def check_name(font: TTFont, family: str, path: Path) -> None:
     """Refuse a name that would clash with the original once installed, or that the licence reserves."""
     if folded(family) in {folded(name) for name in _texts(font, _FAMILY_IDS)}:
-        raise InputError(f"{path} is already called {family!r}, and the two would clash. Choose another --family.")
+        raise InputError(
+            f"{path} is already called {family!r}, and the two would clash. Choose another font name.",
+            f"{path} 本来就叫“{family}”，两者安装后会冲突。请换一个字体名称。",
+            command="Give it as --family.",
+        )
     check_reserved(_texts(font, _NOTICE_IDS), family, path)
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from vqfont.errors import Message
 from vqfont.fonts.characters import charset, is_hanzi
 from vqfont.fonts.face import CONTENT_FRAME, built_in_face
 from vqfont.fonts.likeness import describe
@@ -31,11 +32,12 @@ def resemblance(char: str, drawn: Outline, expected: Outline | None) -> Resembla
         return Resemblance(None)
     ink, model = _filling(drawn), _filling(expected)
     if _length(ink) > _MOST_STROKES * max(_length(model), 4 * _SIDE):
-        return Resemblance(-np.inf if is_hanzi(char) else None, f"it has far more strokes than {char}")
+        fault = Message(f"it has far more strokes than {char}", f"它的笔画比“{char}”多得多")
+        return Resemblance(-np.inf if is_hanzi(char) else None, fault)
     if not char.isalnum():
         return Resemblance(None)
     struck = is_hanzi(char) and _length(model) > 4 * _SIDE and _is_struck(ink, model)
-    return Resemblance(leads([ink], [model]).item(), "it is crossed out" if struck else "")
+    return Resemblance(leads([ink], [model]).item(), Message("it is crossed out", "它已被划掉") if struck else "")
 
 
 def faults(chars: Sequence[str], found: Sequence[Resemblance]) -> list[str]:
@@ -47,7 +49,7 @@ def faults(chars: Sequence[str], found: Sequence[Resemblance]) -> list[str]:
 
     def fault(char: str, one: Resemblance) -> str:
         unlike = one.lead is not None and one.lead < (needed if is_hanzi(char) else _LEAST_LEAD)
-        return one.fault or (f"it doesn't look like {char}" if unlike else "")
+        return one.fault or (Message(f"it doesn't look like {char}", f"它不像“{char}”") if unlike else "")
 
     return list(map(fault, chars, found))
 

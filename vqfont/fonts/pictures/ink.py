@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from vqfont.errors import InputError
+from vqfont.errors import InputError, zh
 from vqfont.fonts.outline import Frame, Outline, rasterize
 from vqfont.fonts.pictures import ruling
 from vqfont.fonts.pictures.identity import likeness
@@ -61,7 +61,10 @@ def find_ink(picture: Image.Image, name: str, expected: Outline | None = None, *
         if max(map(gain, guesses)) > needed:
             return Ink(ink, evidence, ruled=True)
     if not ink.any():
-        raise InputError(f"{name} is blank, or too faint to read. Redraw it or remove it.")
+        raise InputError(
+            f"{name} is blank, or too faint to read. Redraw it or remove it.",
+            f"{zh(name)} 是空白的，或颜色太淡。请重写或移除。",
+        )
     return Ink(without_litter(ink, model), evidence)
 
 
@@ -69,7 +72,10 @@ def page_ink(picture: Image.Image, name: str) -> np.ndarray:
     """The writing in a picture of a line or a page, as uint8 (h, w). Most of such a picture is paper."""
     grey = _best_grey(picture.reduce(-(-max(picture.size) // _PAGE_SIDE)))
     if not (ink := _darkness(grey if np.median(grey) >= grey.mean() else 1 - grey)).any():
-        raise InputError(f"{name} is blank, or too faint to read. Photograph it again.")
+        raise InputError(
+            f"{name} is blank, or too faint to read. Photograph it again.",
+            f"{zh(name)} 是空白的，或颜色太淡。请重新拍摄。",
+        )
     return ink
 
 

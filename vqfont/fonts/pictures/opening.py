@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageOps
 
-from vqfont.errors import InputError, quietly
+from vqfont.errors import InputError, Message, quietly, zh
 from vqfont.fonts.outline import SIZE, Frame, Outline
 from vqfont.fonts.trace.curves import MIN_AREA, trace
 
@@ -43,6 +43,10 @@ def count_pages(path: Path) -> int:
         return getattr(opened, "n_frames", 1) if opened.format == "TIFF" else 1
 
 
+def page_name(path: str | PathLike, number: int) -> Message:
+    return Message(f"page {number} of {path}", f"{path}（第 {number} 页）")
+
+
 @contextmanager
 def _reading(name: str) -> Iterator[None]:
     try:
@@ -53,9 +57,14 @@ def _reading(name: str) -> Iterator[None]:
     except Image.DecompressionBombError:
         raise _too_large(name) from None
     except (FileNotFoundError, PermissionError) as error:
-        raise InputError(f"Can't read {name}: {error.strerror}. Check the path.") from None
+        raise InputError(
+            f"Can't read {name}.", f"无法读取 {zh(name)}。", command=f"{error.strerror}. Check the path."
+        ) from None
     except Exception:  # each of Pillow's decoders reports a broken file in its own way
-        raise InputError(f"{name} is damaged, empty or not a picture. Save it again as PNG or JPEG.") from None
+        raise InputError(
+            f"{name} is damaged, empty or not a picture. Save it again as PNG or JPEG.",
+            f"{zh(name)} 已损坏、为空或不是图片。请重新保存为 PNG 或 JPEG。",
+        ) from None
 
 
 def trace_ink(ink: np.ndarray, name: str) -> Outline:
@@ -74,7 +83,10 @@ def trace_ink(ink: np.ndarray, name: str) -> Outline:
     frame = Frame(SIZE * unit / side, x / unit, -y / unit)
     (outline,) = trace(tile[None], frame, min_area=MIN_AREA / 2 * (span * zoom / 100) ** 2)
     if not outline:
-        raise InputError(f"{name} shows only specks, and no strokes. Redraw it or remove it.")
+        raise InputError(
+            f"{name} shows only specks, and no strokes. Redraw it or remove it.",
+            f"{zh(name)} 只有斑点，没有笔画。请重写或移除。",
+        )
     return outline
 
 
@@ -89,7 +101,9 @@ def _plain(picture: Image.Image, name: str) -> Image.Image:
     if picture.width * picture.height > MAX_PIXELS:
         raise _too_large(name)
     if picture.format == "EPS":  # Pillow would hand it to Ghostscript
-        raise InputError(f"{name} is PostScript. Save it as PNG or JPEG.")
+        raise InputError(
+            f"{name} is PostScript. Save it as PNG or JPEG.", f"{zh(name)} 是 PostScript 文件。请另存为 PNG 或 JPEG。"
+        )
     picture = ImageOps.exif_transpose(picture)
     if picture.mode[0] in "IF":  # converting would clip these at 255
         return _from_array(np.asarray(picture, np.float32))
@@ -112,4 +126,7 @@ def _plain(picture: Image.Image, name: str) -> Image.Image:
 
 
 def _too_large(name: str) -> InputError:
-    return InputError(f"{name} is over the limit of {MAX_PIXELS // 10**6} megapixels. Scale it down.")
+    return InputError(
+        f"{name} is over the limit of {MAX_PIXELS // 10**6} megapixels. Scale it down.",
+        f"{zh(name)} 超过 {MAX_PIXELS / 10**8:g} 亿像素的上限。请缩小图片。",
+    )

@@ -27,7 +27,7 @@ def place(drawings: Mapping[str, Drawing], content: Face, *, cells: bool = False
     Pictures on one common canvas keep their sizes and places relative to each other. The rest are cropped each in its
     own way, so each is laid over the content font's glyph. `cells` says that the canvas is known to be common.
     """
-    models = {char: (content.outline(char) or Outline()).reframed(content.frame, CONTENT_FRAME) for char in drawings}
+    models = {char: _model(char, content) for char in drawings}
     targets = {char: model.box if model else _ANY_BOX for char, model in models.items()}
     shared, frame = _common_canvas(drawings, targets, cells)
     outlines = {}
@@ -46,6 +46,16 @@ def place(drawings: Mapping[str, Drawing], content: Face, *, cells: bool = False
         if not is_hanzi(char):
             outlines[char] = _spaced(char, outline, models[char], rise if char in shared and char.isascii() else 0.0)
     return outlines
+
+
+def as_drawn(char: str, drawn: Outline, content: Face) -> Outline:
+    """A glyph from a picture that shows just CONTENT_FRAME, and so needs no guide to its size or place."""
+    outline = drawn.reframed(Frame(SIZE, 0, 0), CONTENT_FRAME).transformed(advance=1.0)
+    return outline if is_hanzi(char) else _spaced(char, outline, _model(char, content), 0.0)
+
+
+def _model(char: str, content: Face) -> Outline:
+    return (content.outline(char) or Outline()).reframed(content.frame, CONTENT_FRAME)
 
 
 def _common_canvas(drawings: Mapping[str, Drawing], targets: Mapping[str, Box], cells: bool) -> tuple[set[str], Frame]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from PIL import Image
 
-from vqfont.errors import InputError
+from vqfont.errors import InputError, Message, zh
 from vqfont.fonts.face import Face
 from vqfont.fonts.pictures.identity import Resemblance, faults, resemblance
 from vqfont.fonts.pictures.ink import find_ink
@@ -14,7 +14,7 @@ from vqfont.fonts.pictures.placing import Drawing, is_tight
 
 _SURE = 0.8  # with less evidence than this, ink and paper may have been swapped
 _MOST_RULED = 0.05  # an odd glyph can pass for ruled, but ruled paper shows in a larger share of the pictures
-_RULED = "it has ruled lines or a frame as dark as the writing"
+_RULED = Message("it has ruled lines or a frame as dark as the writing", "它有和字迹一样深的格线或边框")
 
 
 class Found(NamedTuple):
@@ -41,10 +41,13 @@ class Singles:
         """`opened` is what `open_picture` made of `source`. It is not kept."""
         self._readings.append(self._read(char, source, name, opened))
 
-    def found(self) -> list[Found]:
-        """A boxy glyph, cropped to its edge, can pass for its negative. It follows the others if they agree."""
+    def found(self, *, strict: bool = True) -> list[Found]:
+        """A boxy glyph, cropped to its edge, can pass for its negative. It follows the others if they agree.
+
+        If `strict`, ruled paper is an error.
+        """
         ruled = [one.found.name for one in self._readings if one.found.fault == _RULED]
-        if len(ruled) > _MOST_RULED * len(self._readings):
+        if strict and len(ruled) > _MOST_RULED * len(self._readings):
             raise InputError(
                 f"{ruled[0]} has ruled lines or a frame as dark as the writing. Erase such lines from all the "
                 "pictures, crop inside them, or write on the paper that `vqfont sheet` makes."
@@ -67,8 +70,8 @@ class Singles:
         return _Reading(Found(char, name, drawing, _RULED if ink.ruled else ""), source, ink.evidence)
 
 
-def sift(found: Sequence[Found], content: Face) -> tuple[list[Found], list[str]]:
-    """Those glyphs that show their character, and a line on each of the others. If most don't, that is an error."""
+def sift(found: Sequence[Found], content: Face, *, strict: bool = True) -> tuple[list[Found], list[Message]]:
+    """Those glyphs that show their character, and a line on each of the others. If `strict`, most must show it."""
     seen = [
         Resemblance(None, one.fault)
         if one.fault
@@ -77,11 +80,15 @@ def sift(found: Sequence[Found], content: Face) -> tuple[list[Found], list[str]]
     ]
     reasons = faults([one.char for one in found], seen)
     wrong = [(one.name, reason) for one, reason in zip(found, reasons) if reason]
-    if 2 * len(wrong) > len(found):
+    if strict and 2 * len(wrong) > len(found):
         (name, reason), others = wrong[0], f", and so for {len(wrong) - 1:,} more of the {len(found):,} pictures"
         raise InputError(
             f"{name} can't be used: {reason}{others * (len(wrong) > 1)}. Check that each picture is named for the "
             "character that it shows, as 永.png or U+6C38.png, and not by a serial number."
         )
     kept = [one for one, reason in zip(found, reasons) if not reason]
-    return kept, [f"{name} was skipped: {reason}." for name, reason in wrong]
+    return kept, [skipped(name, reason) for name, reason in wrong]
+
+
+def skipped(name: str, reason: str) -> Message:
+    return Message(f"{name} was skipped: {reason}.", f"已跳过 {zh(name)}：{zh(reason)}。")

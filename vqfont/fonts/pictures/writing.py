@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from vqfont.errors import InputError
+from vqfont.errors import InputError, Message, zh
 from vqfont.fonts.characters import distinct, is_hanzi
 from vqfont.fonts.face import Face
 from vqfont.fonts.pictures.identity import leads
@@ -44,7 +44,8 @@ def cut_writing(picture: Image.Image, text: str, name: str, content: Face) -> li
     chars = [char for char in text if distinct(char)]
     if not 0 < len(chars) <= MAX_TEXT:
         raise InputError(
-            f"The text of {name} has {len(chars):,} characters. Give from 1 to {MAX_TEXT:,} for a picture."
+            f"The text of {name} has {len(chars):,} characters. Give from 1 to {MAX_TEXT:,} for a picture.",
+            f"{zh(name)} 的文字有 {len(chars):,} 个字符，而每张图片须为 1 到 {MAX_TEXT:,} 个。",
         )
     ink, models = page_ink(picture, name), content.draw(chars, content.frame)
     best = max(
@@ -54,13 +55,16 @@ def cut_writing(picture: Image.Image, text: str, name: str, content: Face) -> li
         absent = "".join(char for place, char in enumerate(chars) if place not in best.matched)
         raise InputError(
             f"{name} seems to show {len(best.matched) + best.spare} characters, and its text has {len(chars)}"
-            f"{f', of which {absent[:20]} were not found' * bool(absent)}. Correct the text, or crop the picture."
+            f"{f', of which {absent[:20]} were not found' * bool(absent)}. Correct the text, or crop the picture.",
+            f"{zh(name)} 中似乎有 {len(best.matched) + best.spare} 个字，而它的文字有 {len(chars)} 个"
+            f"{f'，其中“{absent[:20]}”没有找到' * bool(absent)}。请更正文字，或裁剪图片。",
         )
     side = max(max(piece.ink.shape) for piece in best.matched.values()) + 8
     found = []
     for place, piece in sorted(best.matched.items()):
-        cell, label = _centred(piece.ink, side), f"{chars[place]}, character {place + 1} of {name},"
-        found.append(Found(chars[place], label, Drawing(trace_ink(cell, label))))
+        char, cell = chars[place], _centred(piece.ink, side)
+        label = Message(f"{char}, character {place + 1} of {name},", f"{name} 的第 {place + 1} 个字（{char}）")
+        found.append(Found(char, label, Drawing(trace_ink(cell, label))))
     return found
 
 

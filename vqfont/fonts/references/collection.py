@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 from PIL import Image
 
-from vqfont.errors import InputError
+from vqfont.errors import InputError, Message
 from vqfont.fonts.characters import is_hanzi
 from vqfont.fonts.face import CONTENT_FRAME, Face, content_face, forms_of
 from vqfont.fonts.forms import written_alike
@@ -33,7 +33,7 @@ class References:
     frames: Mapping[Face, Frame]
     content: Face
     paths: tuple[Path, ...] = ()
-    skipped: tuple[str, ...] = ()
+    skipped: tuple[Message, ...] = ()
     followed: str | None = None
 
     def __repr__(self) -> str:
@@ -133,5 +133,8 @@ class References:
         """These references, unless they have no hanzi."""
         if not self.chars:
             name = self.paths[0] if len(self.paths) == 1 else "the references"
-            raise InputError(f"There is no hanzi in {name} to take the style from. Give at least one, such as 永.")
+            raise InputError(
+                f"There is no hanzi in {name} to take the style from. Give at least one, such as 永.",
+                "参考字中没有汉字，无法提取风格。请至少提供一个汉字，例如“永”。",
+            )
         return self

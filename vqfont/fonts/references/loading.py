@@ -65,9 +65,9 @@ def load_references(
 def read_sources(sources: Sequence[Source], content: Face) -> list[References]:
     """What each source holds, which need not include a hanzi."""
     parts = []
-    for loose, group in groupby(sources, _is_picture_file):  # pictures named one by one share a canvas too
+    for loose, group in groupby(sources, is_picture_file):  # pictures named one by one share a canvas too
         if loose:
-            parts.append(_from_files([Path(path) for path in group], content))  # type: ignore[arg-type]
+            parts.append(read_pictures([Path(path) for path in group], content))  # type: ignore[arg-type]
         else:
             parts += [_load(item, content) for item in group]
     return parts
@@ -93,7 +93,7 @@ def _load(source: Source, content: Face) -> References:
         frame = fit_frame(source, content, shared) if any(map(source.has, shared)) else CONTENT_FRAME
         return References(dict.fromkeys(source.chars, source), {source: frame}, content, (source.path,))
     if isinstance(source, Writing):
-        return _from_files([Path(source.path)], content, {Path(source.path): source.text})
+        return read_pictures([Path(source.path)], content, {Path(source.path): source.text})
     if isinstance(source, str | PathLike) and Path(source).suffix.lower() in SOURCE_SUFFIXES:
         from vqfont.fonts.references.sources import ufo_face
 
@@ -113,18 +113,21 @@ def _load(source: Source, content: Face) -> References:
         paths = tuple(Path(picture) for picture in source.values() if isinstance(picture, str | PathLike))
         outlines, skipped = read_mapping(source, content)
         return References(outlines, {}, content, paths, tuple(skipped))
-    return _from_files(list_pictures(Path(source)), content)
+    return read_pictures(list_pictures(Path(source)), content)
 
 
-def _from_files(paths: Sequence[Path], content: Face, texts: Mapping[Path, str] = {}) -> References:
+def read_pictures(
+    paths: Sequence[Path], content: Face, texts: Mapping[Path, str] = {}, *, strict: bool = True
+) -> References:
+    """Picture files as one source. Unless `strict`, one that can't be read is only named in `skipped`."""
     from vqfont.fonts.references.folders import read_files
 
-    outlines, face, skipped = read_files(paths, content, texts)
+    outlines, face, skipped = read_files(paths, content, texts, strict=strict)
     base = _load(face, content) if face else References({}, {}, content)
     return References({**base.glyphs, **outlines}, base.frames, content, tuple(paths), tuple(skipped))
 
 
-def _is_picture_file(source: Source) -> bool:
+def is_picture_file(source: Source) -> bool:
     """Whether `source` is a file that neither its name nor its first bytes call a font."""
     if not isinstance(source, str | PathLike) or Path(source).suffix.lower() in FONT_SUFFIXES + SOURCE_SUFFIXES:
         return False
@@ -134,5 +137,8 @@ def _is_picture_file(source: Source) -> bool:
     except OSError:
         return False
     if start == b"PK\3\4":
-        raise InputError(f"{source} is an archive. Unpack it, and give the folder or the font.")
+        raise InputError(
+            f"{source} is an archive. Unpack it, and give what is in it.",
+            f"{source} 是压缩包。请先解压，再使用其中的文件。",
+        )
     return start not in _FONT_MAGIC

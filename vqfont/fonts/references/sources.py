@@ -11,7 +11,7 @@ from fontTools.pens.recordingPen import DecomposingRecordingPen, RecordingPen
 from fontTools.pens.t2CharStringPen import T2CharStringPen
 from fontTools.pens.transformPen import TransformPen
 
-from vqfont.errors import InputError
+from vqfont.errors import InputError, Message
 from vqfont.fonts.face import Face
 from vqfont.fonts.files import read_bytes
 from vqfont.fonts.outline import Outline
@@ -19,6 +19,8 @@ from vqfont.fonts.provenance import is_marked, write_provenance
 
 _MAX_SVG_BYTES = 4 << 20
 _UNITS = 1000
+_SOURCE = Message("a UFO or a Glyphs file", "有效的 UFO 或 Glyphs 文件")
+_SVG = Message("an SVG of plain shapes, without text or pictures", "只含图形、不含文字和图片的 SVG 文件")
 
 
 class _Glyph(NamedTuple):
@@ -52,19 +54,22 @@ def open_ufo(path: Path) -> Any:
     """A UFO, or the first master of a Glyphs file, as a ufoLib2 font."""
     import ufoLib2
 
-    with _reading(path, "a UFO or a Glyphs file"):
+    with _reading(path, _SOURCE):
         if path.suffix.lower() in (".ufo", ".ufoz"):
             return ufoLib2.Font.open(path, lazy=False)
         try:
             import glyphsLib
         except ModuleNotFoundError:
-            raise InputError(f"Reading {path} needs glyphsLib, which needs Python 3.14. Export a UFO.") from None
+            raise InputError(
+                f"Reading {path} needs glyphsLib, which needs Python 3.14. Export a UFO.",
+                f"读取 {path} 需要 glyphsLib，而它需要 Python 3.14。请导出为 UFO。",
+            ) from None
         return glyphsLib.to_ufos(glyphsLib.load(str(path)), ufo_module=ufoLib2, generate_GDEF=False)[0]
 
 
 def ufo_face(path: Path, ufo: Any = None) -> Face:
     ufo, glyphs = open_ufo(path) if ufo is None else ufo, {}
-    with _reading(path, "a UFO or a Glyphs file"):
+    with _reading(path, _SOURCE):
         for glyph in filter(lambda glyph: glyph.unicodes, ufo):
             glyph.draw(drawing := DecomposingRecordingPen(ufo, reverseFlipped=True))
             glyphs |= dict.fromkeys(map(chr, glyph.unicodes), _Glyph(drawing, glyph.width, is_marked(glyph.lib)))
@@ -82,7 +87,7 @@ def read_svg(path: Path) -> Svg:
     from PIL import ImageColor
 
     data = read_bytes(path, _MAX_SVG_BYTES)
-    with _reading(path, "an SVG of plain shapes, without text or pictures"):
+    with _reading(path, _SVG):
         svg = SVG.fromstring(data).topicosvg(ndigits=4)
         shapes = [
             (
@@ -97,7 +102,7 @@ def read_svg(path: Path) -> Svg:
             paints = dark or not any(dark for _, dark in shapes)
             ink = pathops.op(ink, shape, pathops.PathOp.UNION if paints else pathops.PathOp.DIFFERENCE)
         if not ink.area:
-            raise InputError(f"{path} is blank. Redraw it or remove it.")
+            raise InputError(f"{path} is blank. Redraw it or remove it.", f"{path} 是空白的。请重画或移除。")
         ink = ink.transform(1, 0, 0, -1)
         ink.simplify()
         ink.draw(drawing := RecordingPen())
@@ -146,11 +151,15 @@ def _compiled(
 
 
 @contextmanager
-def _reading(path: Path, kind: str) -> Iterator[None]:
+def _reading(path: Path, kind: Message) -> Iterator[None]:
     try:
         yield
     except (InputError, MemoryError):
         raise
     except Exception as error:  # each library reports a broken file in its own way
         reason = " ".join(str(error).split())[:80] or type(error).__name__
-        raise InputError(f"{path} is damaged, or not {kind} ({reason}). Save it again from your editor.") from None
+        raise InputError(
+            f"{path} is damaged, or not {kind}. Save it again from your editor.",
+            f"{path} 已损坏，或不是{kind.chinese}。请在编辑器中重新保存。",
+            command=f"({reason})",
+        ) from None

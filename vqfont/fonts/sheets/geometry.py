@@ -7,7 +7,7 @@ Lengths are millimetres from the top left of the printed area, which fits A4 and
 import cv2
 import numpy as np
 
-from vqfont.errors import InputError
+from vqfont.errors import InputError, zh
 
 VERSION = 1
 WIDTH, HEIGHT = 184.0, 248.0
@@ -49,8 +49,13 @@ def decode_page(payload: bytes, name: str) -> str:
     magic, version, chars = payload[:3], int.from_bytes(payload[3:4]), payload[4:].decode("utf-16-be", "replace")
     if magic == _MAGIC and version > VERSION:
         raise InputError(
-            f"{name} is a sheet of format {version}, and this vqfont reads up to {VERSION}. Upgrade vqfont."
+            f"{name} is a sheet of format {version}, and this vqfont reads up to {VERSION}. Upgrade vqfont.",
+            f"{zh(name)} 是第 {version} 版格式的字稿，而此 vqfont 最高只能读取第 {VERSION} 版。请升级 vqfont。",
         )
     if magic != _MAGIC or not 0 < len(chars) <= CELLS:
-        raise InputError(f"{name} has a QR code that is not a vqfont sheet's. Print a sheet with `vqfont sheet`.")
+        raise InputError(
+            f"{name} has a QR code that is not a vqfont sheet's. Write on a sheet that vqfont made.",
+            f"{zh(name)} 中的二维码不属于 vqfont 字稿。请使用 vqfont 生成的字稿。",
+            command="Print one with `vqfont sheet`.",
+        )
     return chars

@@ -16,7 +16,8 @@ import zxingcpp
 from numpy.polynomial.polynomial import polyvander2d
 from PIL import Image
 
-from vqfont.errors import InputError
+from vqfont.errors import InputError, zh
+from vqfont.fonts.pictures.opening import page_name
 from vqfont.fonts.pictures.paper import paper_behind
 from vqfont.fonts.sheets import geometry
 
@@ -41,7 +42,10 @@ def read_page(picture: Image.Image, name: str) -> dict[str, np.ndarray] | None:
         return None
     page = _Page(grey, homography)
     if page.scale < _MIN_SCALE:
-        raise InputError(f"The sheet in {name} is too small to read. Use a picture at least 1,200 pixels high.")
+        raise InputError(
+            f"The sheet in {name} is too small to read. Use a picture at least 1,200 pixels high.",
+            f"{zh(name)} 中的字稿太小，无法识别。请使用高度至少 1200 像素的图片。",
+        )
     chars = _read_code(page, name)
     page.follow_pins(name)
     cells = [_darkness(page.view(centre, geometry.WINDOW, SCALE), SCALE) for centre in geometry.CENTRES[: len(chars)]]
@@ -55,11 +59,15 @@ def read_pdf(path: str | PathLike) -> dict[str, np.ndarray]:
     inks: dict[str, np.ndarray] = {}
     with _PDFIUM_LOCK, closing(_render(path)) as pages:
         for number, picture in enumerate(pages, 1):
-            name = f"page {number} of {path}"
+            name = page_name(path, number)
             if (found := read_page(picture, name)) is not None:
                 inks |= found
             elif (np.asarray(picture) < 128).mean() > 0.01:
-                raise InputError(f"There is no vqfont sheet on {name}. Scan whole pages printed by `vqfont sheet`.")
+                raise InputError(
+                    f"There is no vqfont sheet on {name}. Scan whole pages of one.",
+                    f"{zh(name)} 上没有 vqfont 字稿。请扫描完整的字稿页。",
+                    command="`vqfont sheet` prints them.",
+                )
     return inks
 
 
@@ -67,11 +75,17 @@ def _render(path: str | PathLike) -> Generator[Image.Image, None, None]:
     try:
         with closing(pypdfium2.PdfDocument(path)) as document:
             if len(document) > MAX_PAGES:
-                raise InputError(f"{path} has {len(document)} pages, and the limit is {MAX_PAGES}. Split it.")
+                raise InputError(
+                    f"{path} has {len(document)} pages, and the limit is {MAX_PAGES}. Split it.",
+                    f"{path} 有 {len(document)} 页，而上限是 {MAX_PAGES} 页。请拆分文件。",
+                )
             for page in document:
                 yield page.render(_PDF_SIDE / max(page.get_size()), grayscale=True).to_pil().copy()
     except (pypdfium2.PdfiumError, OSError):
-        raise InputError(f"{path} is damaged, locked or not a PDF. Save it again, without a password.") from None
+        raise InputError(
+            f"{path} is damaged, locked or not a PDF. Save it again, without a password.",
+            f"{path} 已损坏、已加密或不是 PDF。请去掉密码后重新保存。",
+        ) from None
 
 
 class _Page:
@@ -114,7 +128,10 @@ class _Page:
             errors = np.linalg.norm(terms @ self._bend - found, axis=1, keepdims=True)
             weights = 1 / np.hypot(errors, 0.3)
         if (errors < 1).mean() < 0.75:
-            raise InputError(f"The sheet in {name} is creased or partly hidden. Lay it flat and photograph it again.")
+            raise InputError(
+                f"The sheet in {name} is creased or partly hidden. Lay it flat and photograph it again.",
+                f"{zh(name)} 中的字稿有折痕或被遮挡。请铺平后重新拍摄。",
+            )
 
 
 def _cubic(points: np.ndarray) -> np.ndarray:
@@ -144,14 +161,20 @@ def _find_markers(grey: np.ndarray, name: str) -> np.ndarray | None:
         quads, ids, _ = detector.detectMarkers((255 - 255 * _darkness(small, max(small.shape) / 100)).astype(np.uint8))
         ours = [(int(n), quad) for n, quad in zip(() if ids is None else ids.ravel(), quads) if n < 4]
         if len(ours) > 1 + len(dict(ours)):
-            raise InputError(f"{name} shows more than one sheet. Photograph each page on its own.")
+            raise InputError(
+                f"{name} shows more than one sheet. Photograph each page on its own.",
+                f"{zh(name)} 中有不止一页字稿。请逐页拍摄。",
+            )
         markers |= {n: cv2.perspectiveTransform(quad.reshape(1, 4, 2), np.linalg.inv(to_small))[0] for n, quad in ours}
         if len(markers) == 4 or side >= max(grey.shape):
             break
     if len(markers) < 2:
         return None
     if len(markers) == 2:
-        raise InputError(f"Only part of the sheet shows in {name}. Photograph it with all four corner squares.")
+        raise InputError(
+            f"Only part of the sheet shows in {name}. Photograph it with all four corner squares.",
+            f"{zh(name)} 只拍到了字稿的一部分。请把四角的方块都拍进去。",
+        )
     printed = geometry.MARKER_ORIGINS[list(markers), None] + geometry.UNIT_SQUARE * geometry.MARKER
     return cv2.findHomography(printed.reshape(-1, 2), np.concatenate(list(markers.values())))[0]
 
@@ -165,7 +188,10 @@ def _read_code(page: _Page, name: str) -> str:
         picture = (255 - 255 * sharp.clip(0, 1)).astype(np.uint8)
         if found := zxingcpp.read_barcode(picture, zxingcpp.BarcodeFormats(zxingcpp.BarcodeFormat.QRCode)):
             return geometry.decode_page(found.bytes, name)
-    raise InputError(f"The QR code of the sheet in {name} is blurred or covered. Photograph the page again, in focus.")
+    raise InputError(
+        f"The QR code of the sheet in {name} is blurred or covered. Photograph the page again, in focus.",
+        f"{zh(name)} 中字稿的二维码模糊或被遮挡。请对好焦后重新拍摄。",
+    )
 
 
 def _blur(picture: np.ndarray, sigma: float) -> np.ndarray:

@@ -43,11 +43,15 @@ class Naming:
         style = " ".join(word[0].upper() + word[1:] for word in (style or "Regular").split()) or "Regular"
         if not re.fullmatch(r"\d{1,4}(\.\d{1,3})?", number := str(version or 1)):
             raise InputError(
-                f"{number!r} is not a font's version. Give a number such as 1.2, with up to three decimals."
+                f"{number!r} is not a font's version. Give a number such as 1.2, with up to three decimals.",
+                f"“{number}”不是有效的版本号。请输入 1.2 这样的数字，最多三位小数。",
             )
         naming = cls(check_family(family), style, float(number), " ".join((designer or "").split()))
         if naming.weight is None:
-            raise InputError(f"{style!r} is not a style. Give a weight from Thin to Black, Italic, or both.")
+            raise InputError(
+                f"{style!r} is not a style. Give a weight from Thin to Black, Italic, or both.",
+                f"“{style}”不是有效的样式。请填写 Thin 到 Black 之间的字重、Italic，或两者兼有。",
+            )
         return naming
 
     @property
@@ -98,7 +102,10 @@ def check_family(family: str) -> str:
     """`family` without stray spaces, if it can name a font."""
     family = " ".join(family.split())
     if not family or len(family) > MAX_FAMILY or not family.isprintable():
-        raise InputError(f"{family!r} can't name a font. Give a family of 1 to {MAX_FAMILY} printable characters.")
+        raise InputError(
+            f"{family!r} can't name a font. Give a family of 1 to {MAX_FAMILY} printable characters.",
+            f"“{family}”不能用作字体名称。请输入 1 到 {MAX_FAMILY} 个可见字符。",
+        )
     return family
 
 
@@ -107,7 +114,11 @@ def check_reserved(notices: Iterable[str], family: str, path: Path) -> None:
     for clause in _RESERVED.findall("\n".join(notices)):
         for name in re.findall(_QUOTED, clause) or re.split(r",| and ", clause):
             if folded(name) and folded(name) in folded(family):
-                raise InputError(f"The licence of {path} reserves the name {name.strip()!r}. Choose another --family.")
+                raise InputError(
+                    f"The licence of {path} reserves the name {name.strip()!r}. Choose another font name.",
+                    f"{path} 的许可证保留了名称“{name.strip()}”。请换一个字体名称。",
+                    command="Give it as --family.",
+                )
 
 
 def folded(name: str) -> str:

@@ -9,6 +9,7 @@ from operator import or_
 import numpy as np
 from PIL import Image
 
+from vqfont.errors import Message
 from vqfont.fonts.characters import is_hanzi
 from vqfont.fonts.face import FONT_SUFFIXES, SOURCE_SUFFIXES, Face
 from vqfont.fonts.outline import Outline, rasterize
@@ -77,23 +78,29 @@ class Typeface:
         return flags & 0x300 | flags & -flags & 0xE  # of the levels, the lowest bit is the strictest
 
     @property
-    def terms(self) -> str:
+    def terms(self) -> Message:
         """In plain words, what the font falls under."""
         faces = [
             face
             for face in (*self.references.frames, *self.donors)
             if face.path.suffix.lower() in FONT_SUFFIXES + SOURCE_SUFFIXES
         ]
-        others = " and ".join(
+        others = list(
             dict.fromkeys(
                 face.path.name for face in faces if not _OPEN.search(face.name(13) + face.name(0) + face.name(14))
             )
         )
         if not others:
-            return "The font falls under the SIL Open Font License 1.1, as it derives from Noto."
-        return (
+            return Message(
+                "The font falls under the SIL Open Font License 1.1, as it derives from Noto.",
+                "该字体衍生自 Noto，适用 SIL 开源字体许可证 1.1。",
+            )
+        return Message(
             f"The font derives from Noto, so it may only be shared under the SIL Open Font License 1.1, and from "
-            f"{others}, which doesn't name that licence. Don't share it unless those terms or the owner allow that."
+            f"{' and '.join(others)}, which doesn't name that licence. Don't share it unless those terms or the owner "
+            "allow that.",
+            f"该字体衍生自 Noto，只能按 SIL 开源字体许可证 1.1 分享；它还衍生自 {'、'.join(others)}，"
+            "而后者并未声明该许可证。除非其条款或权利人允许，否则请勿分享。",
         )
 
     def legal(self, name_id: int) -> str:
