@@ -1,86 +1,88 @@
-"""Serves the page on the loopback interface, with its files in a private folder that goes when the server does."""
+"""Serves the page on the loopback interface, and the projects to browsers that have the key."""
 
-import os
+import mimetypes
+import secrets
 import socket
-import tempfile
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
 from pathlib import Path
 
-import gradio as gr
 import uvicorn
 from fastapi import FastAPI, Request, Response
-from fastapi.responses import FileResponse
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse, JSONResponse
+from fastapi.staticfiles import StaticFiles
+from platformdirs import user_data_path
+from pydantic import ValidationError
 
-from vqfont.app.page import Page
-from vqfont.app.tab import Tabs
-from vqfont.errors import InputError
+from vqfont.app.library import Library
+from vqfont.app.project import NoProject, Unavailable, worded
+from vqfont.app.routes import router
+from vqfont.app.studio import explained
+from vqfont.errors import InputError, Message, VQFontError
 from vqfont.fonts.face import built_in_face
 from vqfont.pipelines import VQFontPipeline
 
 HOST = "127.0.0.1"
-MAX_UPLOAD_BYTES = 100 << 20
 
-_POLICY = "default-src 'self' data: blob: 'unsafe-inline' 'unsafe-eval'; frame-ancestors 'none'"
-# Gradio's default fonts are remote. The fallback is the content font, fetched only where the system has no Chinese one.
-_FONTS = ("system-ui", "PingFang SC", "Microsoft YaHei", "Noto Sans CJK SC", "vqfont-fallback", "sans-serif")
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+_NO_KEY = Message(
+    "Open the whole address that the app printed in the terminal when it started. It is the key to your projects.",
+    "请打开应用启动时在终端显示的完整网址，它是打开你的项目的钥匙。",
+)
+_INVALID = Message("That is too long, or not a value that fits here.", "内容太长，或不是此处可用的值。")
 
 
-def serve(pipe: VQFontPipeline, port: int = 7860) -> None:
-    """Run the app until Ctrl-C. Port 0 takes any free one."""
+def serve(pipe: VQFontPipeline, port: int = 7860, data: Path | None = None) -> None:
+    """Run the app until it is stopped. Port 0 takes any free one. Projects lie in `data`, or the user's data folder."""
     try:
         listener = socket.create_server((HOST, port))
     except (OSError, OverflowError):
         raise InputError(f"Port {port} is in use or not allowed. Choose another with --port.") from None
-    with listener, _private_folder() as folder:
-        tabs = Tabs(pipe, folder)
-        app = FastAPI(openapi_url=None)
-        app.middleware("http")(_only_this_page)
-        app.get("/fallback.otf")(lambda: FileResponse(built_in_face().path))
-        gr.mount_gradio_app(
-            app,
-            Page(tabs, folder).blocks,
-            "",
-            theme=gr.themes.Default(primary_hue="blue", font=_FONTS, font_mono=["monospace"]),
-            css_paths=Path(__file__).parent / "style.css",
-            max_file_size=MAX_UPLOAD_BYTES,
-            footer_links=[],
-            show_error=False,
-            run_history=False,
-            enable_monitoring=False,
-            ssr_mode=False,
-            mcp_server=False,
-            pwa=False,
-        )
-        print(f"Open http://{HOST}:{listener.getsockname()[1]} in a browser. Stop with Ctrl-C.", flush=True)
+    with listener:
+        library = Library(pipe, data or user_data_path("vqfont", appauthor=False))
+        print(f"Open http://{HOST}:{listener.getsockname()[1]}/#{library.key} in a browser. Stop with Ctrl-C.")
+        print(f"Projects are kept in {library.folder}.", flush=True)
+        uvicorn.Server(uvicorn.Config(_app(library), log_level="critical", timeout_graceful_shutdown=1)).run([listener])
+
+
+def _app(library: Library) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        yield
+        library.close()
+
+    def refusal(message: Message, status: int) -> Response:
+        return JSONResponse({"error": worded(message, library.folder).model_dump()}, status)
+
+    async def guard(request: Request, respond: Callable[[Request], Awaitable[Response]]) -> Response:
+        """Turn away other sites' pages, even under a name for this machine, and keep ours from reaching out."""
+        host, private = request.headers.get("host", ""), request.url.path.startswith("/api")
+        origin = request.headers.get("origin", f"http://{host}")
+        if host.partition(":")[0] not in (HOST, "localhost") or origin != f"http://{host}":
+            return Response("vqfont answers only its own page, at 127.0.0.1 or localhost.", 403)
+        if private and not secrets.compare_digest(request.headers.get("key", "").encode(), library.key.encode()):
+            return refusal(_NO_KEY, 403)
         try:
-            uvicorn.Server(uvicorn.Config(app, log_level="critical", timeout_graceful_shutdown=1)).run([listener])
-        finally:
-            tabs.close()
+            response = await respond(request)
+        except ValidationError:
+            response = refusal(_INVALID, 400)
+        except Exception as error:
+            usual = 400 if isinstance(error, VQFontError) else 500
+            response = refusal(explained(error), {NoProject: 404, Unavailable: 503}.get(type(error), usual))  # type: ignore[call-overload]
+        response.headers.update(_HEADERS | {"Cache-Control": "no-store" if private else "no-cache"})
+        return response
 
-
-async def _only_this_page(request: Request, respond: Callable[[Request], Awaitable[Response]]) -> Response:
-    """Turn away other sites' pages, even under a name for this machine, and keep ours from reaching out."""
-    host = request.headers.get("host", "")
-    if host.partition(":")[0] not in (HOST, "localhost") or request.headers.get("origin") not in (
-        None,
-        f"http://{host}",
-    ):
-        return Response("vqfont answers only its own page, at 127.0.0.1 or localhost.", 403)
-    response = await respond(request)
-    response.headers.append("Content-Security-Policy", _POLICY)
-    return response
-
-
-@contextmanager
-def _private_folder() -> Iterator[Path]:
-    """Gradio's default folder for uploads can be read by every user of the machine, and is never emptied."""
-    earlier = os.environ.get("GRADIO_TEMP_DIR")
-    with tempfile.TemporaryDirectory(prefix="vqfont-app-", ignore_cleanup_errors=True) as name:
-        folder = Path(name).resolve()
-        os.environ["GRADIO_TEMP_DIR"] = str(folder)
-        try:
-            yield folder
-        finally:
-            del os.environ["GRADIO_TEMP_DIR"]
-            os.environ.update({"GRADIO_TEMP_DIR": earlier} if earlier else {})
+    mimetypes.add_type("text/javascript", ".js")  # the Windows registry may say otherwise
+    app = FastAPI(openapi_url=None, lifespan=lifespan)
+    app.state.library = library
+    app.middleware("http")(guard)
+    app.exception_handler(RequestValidationError)(lambda request, error: refusal(_INVALID, 400))
+    app.include_router(router)
+    app.get("/content.otf")(lambda: FileResponse(built_in_face().path))
+    app.mount("/", StaticFiles(directory=Path(__file__).parent / "static", html=True))
+    return app

@@ -1,215 +1,188 @@
-"""One browser tab's work: its references, its model, its font. Nothing here knows of Gradio."""
+"""The changes that a user can make to a project, and the long work, which goes on without the page.
 
-import dataclasses
-import secrets
-import shutil
+A change names only what it changes, so two tabs undo nothing of each other's. It may arrive twice.
+"""
+
+import logging
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from functools import cache
-from pathlib import Path
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
 
-from vqfont.errors import InputError
-from vqfont.fonts import Face, Glyphs, References, charset, load_references
-from vqfont.fonts.characters import distinct
-from vqfont.fonts.extend import Coverage, Extension
-from vqfont.fonts.face import FONT_SUFFIXES
-from vqfont.fonts.instances import choose_face
-from vqfont.fonts.pictures.opening import Picture
-from vqfont.fonts.write.naming import check_family
-from vqfont.handwriting import write_sheet
+from vqfont.app import making, sources
+from vqfont.app.project import Project, Unavailable, worded
+from vqfont.app.state import Correction, Drawing, Job, Outcome, Settings, Source, State, Tuned, Work, new_id
+from vqfont.errors import InputError, Message, VQFontError
+from vqfont.fonts import CONTENT_FRAME, Outline
 from vqfont.pipelines import VQFontPipeline
-from vqfont.progress import Progress
-from vqfont.structure import most_useful
 
-MAX_TEXT = 500
+_log = logging.getLogger(__name__)
 
 
-class Cancelled(Exception):
-    """The user stopped the work."""
+class _Cancelled(Exception):
+    pass
 
 
 class Studio:
-    """A call that fails or is cancelled changes nothing. Files go under `folder`, by names that can't be guessed."""
+    """Work that the app's last run left unfinished starts again here."""
 
-    def __init__(self, pipe: VQFontPipeline, folder: Path) -> None:
-        self._untuned, self._folder = pipe, folder / secrets.token_hex(16)
-        self._busy, self._stop = threading.Lock(), threading.Event()
-        self._web = False
-        self._reset()
+    def __init__(self, pipe: VQFontPipeline, project: Project) -> None:
+        self.pipe, self.project = pipe, project
+        self.progress: dict[str, float] = {}  # by job
+        self._read_all(project.state.sources)
+        if project.state.job:
+            _in_background(self._run, project.state.job)
 
-    def _reset(self) -> None:
-        self.pipe = self._untuned
-        self.references: References | None = None
-        self.glyphs: Glyphs | None = None
-        self.file: Path | None = None  # the built font, as it was last saved
-        self.drawn = frozenset[str]()  # the characters in that file
-        self.coverage: Coverage | None = None
-        self._family = ""
-        self._extension: Extension | None = None
-        self._instances: dict[Face, str | None] = {}
-        self._replaced: dict[str, Picture] = {}
+    def set(self, fields: Mapping[str, Any]) -> None:
+        self.project.update(lambda state: {"settings": Settings(**{**state.settings.model_dump(), **fields})})
 
-    def clear(self) -> None:
-        with self._working():
-            self._reset()
+    def add_upload(self, batch: str, count: int) -> None:
+        if batch in self.project.state.ids:
+            return
+        with sources.staged(self.project, batch, count) as paths:
+            new = sources.receive(self.project, batch, paths)
+        self.project.update(lambda state: {"sources": (*state.sources, *new)})
+        self._read_all(new)
 
-    def close(self) -> None:
-        self.cancel()
-        shutil.rmtree(self._folder, ignore_errors=True)
+    def choose_face(self, id: str, face: int, instance: str | None) -> None:
+        for source in self.project.state.sources:
+            if source.id == id and source.kind == "font":
+                chosen = source.model_copy(update={"face": face, "instance": instance, "count": None, "notes": ()})
+                self._swap(source, chosen)
+                self._read_all([chosen])
 
-    def cancel(self) -> None:
-        self._stop.set()
-
-    def sheet(self, count: int, *, latin: bool, paper: str) -> Path:
-        path = self._new_path("vqfont-sheet.pdf")
-        write_sheet(path, count=count, latin=latin, paper=paper)
-        return path
-
-    def add_files(self, paths: Sequence[Path], face: str | None = None, instance: str | None = None) -> Sequence[str]:
-        """Add fonts, pictures and sheets to the references. Returns a line on each file that was passed over."""
-        with self._working():
-            sources = [choose_face(p, face, instance)[0] if p.suffix.lower() in FONT_SUFFIXES else p for p in paths]
-            earlier = len(self.references.skipped) if self.references else 0
-            self.references = load_references([*filter(None, [self.references]), *sources])
-            self._instances |= {source: instance for source in sources if isinstance(source, Face)}
-            self.pipe = self._untuned
-            return self.references.skipped[earlier:]
-
-    def add_drawing(self, char: str, picture: Picture) -> None:
-        with self._working():
-            self.references = load_references([*filter(None, [self.references]), {char: picture}])
-
-    def drop(self, char: str) -> None:
-        with self._working():
-            references = self._need_references()
-            self.references = None if references.supplied == char else references.without(char)
-
-    def next_to_draw(self) -> str:
-        """The most useful character that is not yet a reference."""
-        return next((char for char in _useful() if not (self.references and self.references.has(char))), "")
-
-    def preview(self, text: str) -> tuple[bytes, frozenset[str]]:
-        """A small TrueType font for `text`, and the characters in it."""
-        if len(text) > MAX_TEXT:
-            raise InputError(
-                f"That text has {len(text):,} characters, and a preview's limit is {MAX_TEXT}. Shorten it."
+    def remove(self, ids: Sequence[str]) -> None:
+        """Remove sources, drawings or corrections."""
+        gone, fields = set(ids), ("sources", "drawings", "corrections")
+        self.project.update(
+            lambda state: (
+                {field: tuple(one for one in getattr(state, field) if one.id not in gone) for field in fields}
+                | {"dropped": frozenset(pair for pair in state.dropped if pair[0] not in gone)}
             )
-        glyphs = self.pipe(text, references=self._need_references())
-        path = glyphs.save(self._new_path("preview.ttf"))
-        font = path.read_bytes()
-        shutil.rmtree(path.parent)
-        return font, frozenset(glyphs.outlines)
+        )
 
-    def tune(self, progress: Progress) -> bool:
-        """Adapt the model to the references. Returns whether that made it better."""
-        with self._working():
-            self.pipe = self._untuned.tune(self._need_references(), progress=self._stoppable(progress))
-            return self.pipe is not self._untuned
+    def drop(self, id: str, char: str, *, dropped: bool) -> None:
+        pair = {(id, char)}
+        self.project.update(lambda state: {"dropped": state.dropped | pair if dropped else state.dropped - pair})
 
-    def build(
-        self,
-        chars: str,
-        family: str,
-        progress: Progress,
-        *,
-        forms: str | None = None,
-        extend: bool = False,
-        companion: bool = False,
-    ) -> None:
-        """Make a new font of `chars` or, with `extend`, add those that the uploaded font lacks to it."""
-        with self._working():
-            references, extension = self._need_references(), None
-            family = check_family(family)
-            if extend:
-                if not (face := references.face):
-                    raise InputError("There is no font to fill. Upload one as a reference, or make a new font.")
-                extension = Extension(
-                    face.path,
-                    chars,
-                    family=family,
-                    face=face.index,
-                    instance=self._instances.get(face),
-                    companion=companion,
+    def draw(self, id: str, char: str, outline: Outline) -> None:
+        """Add a reference. As the user's latest word on `char`, it also lies over any correction."""
+
+        def changes(state: State) -> dict[str, Any]:
+            over = [Correction(id=id, char=char)] if any(one.char == char for one in state.corrections) else []
+            drawings = (*state.drawings, Drawing(id=id, char=char))
+            return {"drawings": drawings, "corrections": (*state.corrections, *over)}
+
+        self._add(id, char, outline, changes)
+
+    def correct(self, id: str, char: str, outline: Outline, **chosen: Any) -> None:
+        correction = Correction(id=id, char=char, **chosen)
+        self._add(id, char, outline, lambda state: {"corrections": (*state.corrections, correction)})
+
+    def correct_by_upload(self, batch: str, char: str) -> None:
+        if batch not in self.project.state.ids:
+            with sources.staged(self.project, batch, 1) as (path,):
+                self.correct(batch, char, sources.pictured(char, path))
+
+    def choose(self, id: str, char: str, forms: str | None, seed: int) -> None:
+        """Correct a glyph with another drawing of it."""
+        font = making.last_font(self.project.state)
+        glyphs = making.redraw(self.pipe, self.project, font.recipe, char, forms, seed)
+        outline = glyphs.outlines[char].reframed(glyphs.references.frame, CONTENT_FRAME).transformed(advance=1.0)
+        self.correct(id, char, outline, chosen=True, forms=font.forms, keys=font.recipe.basis.keys)
+
+    def start(self, id: str, work: Work) -> None:
+        def changes(state: State) -> dict[str, Any]:
+            if state.job and state.job.id == id:
+                return {}
+            if state.job or any(source.count is None for source in state.sources):
+                raise InputError(
+                    "Other work is still running in this project. Wait for it, or cancel it.",
+                    "此项目还有工作正在进行。请等它完成，或取消它。",
                 )
-                chars = extension.missing
-            glyphs = self.pipe(chars, references=references, forms=forms, progress=self._stoppable(progress))
-            for char, picture in self._replaced.items():
-                if char in glyphs.outlines:
-                    glyphs.replace(char, picture)
-            self._save(glyphs, family, extension)
+            started.append(Job(id=id, work=work, recipe=state.recipe))
+            return {"job": started[0], "outcome": None}
 
-    def replace(self, char: str, picture: Picture) -> None:
-        """Put the user's own glyph in the built font. It is kept through later builds."""
-        with self._working():
-            built = self._need_glyphs()
-            if self._extension and char not in set(self._extension.missing):
-                raise InputError(f"{char!r} is not one of the added glyphs, and the old ones are left as they are.")
-            glyphs = dataclasses.replace(built, outlines=dict(built.outlines))
-            glyphs.replace(char, picture)
-            self._save(glyphs, self._family, self._extension)
-            self._replaced[char] = picture
+        started = list[Job]()
+        self.project.update(changes)
+        for job in started:
+            _in_background(self._run, job)
 
-    def choose_format(self, *, web: bool) -> None:
-        """Save the font as WOFF2, or as a file to install."""
-        self._web = web  # a build that is running will save this way too
-        if self.glyphs:
-            with self._working():
-                self._save(self.glyphs, self._family, self._extension)
+    def cancel(self, id: str) -> None:
+        """The job ends at once, and its thread gives up when it next reports."""
+        if (job := self.project.state.job) and job.id == id:
+            self._end(job, Outcome(work=job.work, end="cancelled"))
 
-    def review_order(self) -> str:
-        """The built characters, doubtful ones first."""
-        return distinct(self.glyphs.doubtful + self.glyphs.chars) if self.glyphs else ""
+    def _add(self, id: str, char: str, outline: Outline, changes: Callable[[State], dict[str, Any]]) -> None:
+        def once(state: State) -> dict[str, Any]:
+            if id in state.ids:
+                return {}
+            self.project.write_outlines(id, {char: outline})
+            return changes(state)
 
-    def _save(self, glyphs: Glyphs, family: str, extension: Extension | None) -> None:
-        stem = "".join(char if char.isalnum() or char == "-" else "_" for char in family)
-        path = self._new_path(stem + (".woff2" if self._web else extension.suffix if extension else ".ttf"))
-        if extension:
-            coverage = extension.save(glyphs, path)
-            drawn = frozenset(coverage.added + (" " if extension.companion else extension.face.chars))
-        else:
-            glyphs.save(path, family=family)
-            coverage, drawn = None, frozenset(glyphs.outlines)
-        stale = path if self._stop.is_set() else self.file
-        if stale:
-            shutil.rmtree(stale.parent)
-        if stale == path:
-            raise Cancelled
-        self.glyphs, self._family, self._extension = glyphs, family, extension
-        self.file, self.drawn, self.coverage = path, drawn, coverage
+        self.project.update(once)
 
-    def _new_path(self, name: str) -> Path:
-        return self._folder / secrets.token_hex(16) / name
+    def _swap(self, old: Source, new: Source) -> None:
+        self.project.update(lambda state: {"sources": tuple(new if one == old else one for one in state.sources)})
 
-    def _need_references(self) -> References:
-        if self.references is None:
-            raise InputError("There are no references yet. Upload or draw some in step 1.")
-        return self.references
+    def _read_all(self, some: Sequence[Source]) -> None:
+        for source in some:
+            if source.count is None:
+                _in_background(self._read, source)
 
-    def _need_glyphs(self) -> Glyphs:
-        if self.glyphs is None:
-            raise InputError("There is no font yet. Build one in step 3.")
-        return self.glyphs
-
-    def _stoppable(self, progress: Progress) -> Progress:
-        def report(done: float, total: float) -> None:
-            if self._stop.is_set():
-                raise Cancelled
-            progress(done, total)
-
-        return report
-
-    @contextmanager
-    def _working(self) -> Iterator[None]:
-        if not self._busy.acquire(blocking=False):
-            raise InputError("Other work is still running in this tab. Wait for it, or cancel it.")
+    def _read(self, source: Source) -> None:
         try:
-            self._stop.clear()
-            yield
-        finally:
-            self._busy.release()
+            self._swap(source, sources.read(self.project, source))
+        except Exception as error:
+            notes = (worded(explained(error), self.project.folder),)
+            self._swap(source, source.model_copy(update={"count": 0, "notes": notes}))
+
+    def _run(self, job: Job) -> None:
+        project, recipe = self.project, job.recipe
+
+        def report(done: float, total: float) -> None:
+            if project.closed or project.state.job is not job:
+                raise _Cancelled
+            self.progress = {job.id: done / total}
+
+        try:
+            if job.work == "build":
+                font = making.build(self.pipe, project, recipe, project.state.settings, report)
+                self._end(job, Outcome(work=job.work, end="done"), font=font)
+            elif (pipe := self.pipe.tune(sources.references(project, recipe.basis), progress=report)) is self.pipe:
+                self._end(job, Outcome(work=job.work, end="no_gain"))
+            else:
+                with project.writing():
+                    pipe.save_pretrained(project.path(id := new_id()))
+                self._end(job, Outcome(work=job.work, end="done"), tuned=Tuned(id=id, keys=recipe.basis.keys))
+        except _Cancelled:
+            pass
+        except Exception as error:
+            self._end(job, Outcome(work=job.work, end="failed", error=worded(explained(error), project.folder)))
+
+    def _end(self, job: Job, outcome: Outcome, **made: Any) -> None:
+        self.project.update(lambda state: {"job": None, "outcome": outcome, **made} if state.job is job else {})
 
 
-@cache
-def _useful() -> str:
-    return most_useful(96, charset("common"))
+def explained(error: Exception) -> Message:
+    """What to tell the user of any failure."""
+    if isinstance(error, VQFontError):
+        return error.message
+    if isinstance(error, MemoryError):
+        return Message(
+            "The computer ran out of memory. Close other programs, or use fewer or smaller files.",
+            "电脑内存不足。请关闭其他程序，或使用更少、更小的文件。",
+        )
+    _log.error("The app met a fault:", exc_info=error)
+    return Message(
+        "Something went wrong in vqfont. Your project is as it was, and the terminal has the details.",
+        "vqfont 内部出错。项目没有改动，详情见终端。",
+    )
+
+
+def _in_background[Item](work: Callable[[Item], None], item: Item) -> None:
+    def run() -> None:
+        with suppress(Unavailable):  # it stays on record as unfinished
+            work(item)
+
+    threading.Thread(target=run, daemon=True).start()

@@ -1,59 +1,157 @@
-"""The page's pieces of HTML. Whatever came from a user goes through `text`."""
+"""What the page is told of a project, as plain values. A glyph is an SVG path in a square of 1,000."""
 
-import base64
-import hashlib
-import io
-import re
-from collections.abc import Callable, Container, Mapping
-from itertools import groupby
-from pathlib import Path
-from urllib.parse import quote
+from collections import Counter
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
 
-from PIL import Image
+from fontTools.pens.svgPathPen import SVGPathPen
 
+from vqfont.app import making, sources
+from vqfont.app.state import Forms, Words
+from vqfont.app.studio import Studio
+from vqfont.fonts import CONTENT_FRAME, Frame, Outline, charset, is_hanzi
+from vqfont.fonts.characters import distinct
+from vqfont.fonts.outline import SIZE
+from vqfont.fonts.pictures.naming import character_named
+from vqfont.structure import choose_references, most_useful
 
-def text(words: str) -> str:
-    """`words` as HTML that shows them as they are, also to the template engine that Gradio runs it through."""
-    return re.sub(r"""[&<>"'`${}@\\]""", lambda match: f"&#{ord(match[0])};", words)
+PAGE = 60  # glyphs
+OPTIONS = 4  # other drawings, and own glyphs to compare them with
 
-
-def note(*lines: str, kind: str = "status") -> str:
-    """A message: `kind` is its ARIA role: "alert" for a mistake."""
-    return f'<div class="note" role="{kind}">{"<br>".join(map(text, lines))}</div>' if lines else ""
-
-
-def grid(chars: str, picture: Callable[[str], Image.Image], marks: Mapping[str, str]) -> str:
-    """A button for each character. `marks` gives some of them a CSS class."""
-    buttons = []
-    for char in chars:
-        picture(char).save(png := io.BytesIO(), "PNG")
-        buttons.append(
-            f'<button class="glyph {marks.get(char, "")}" data-char="{text(char)}">'
-            f'<img alt="" src="{data_url(png.getvalue(), "image/png")}"><span>{text(char)}</span></button>'
-        )
-    return f'<div class="glyphs">{"".join(buttons)}</div>'
+type View = dict[str, Any]
 
 
-def specimen(words: str, font_url: str, drawn: Container[str]) -> str:
-    """`words` set in the font at `font_url`. What it lacks is greyed, so that no fallback passes for its own."""
-    family = f"specimen-{hashlib.sha256(font_url.encode()).hexdigest()[:12]}"
-    runs = groupby(words, lambda char: char in drawn or char.isspace())
-    spans = "".join(f'<span class="{"" if known else "absent"}">{text("".join(run))}</span>' for known, run in runs)
-    return (
-        f'<style>@font-face {{ font-family: {family}; src: url("{font_url}"); font-display: block }}</style>'
-        f'<div class="specimen" style="font-family: {family}, var(--font)">{spans}</div>'
+def summary(studio: Studio) -> View:
+    """All but glyphs. A stamp changes when that part must be fetched again."""
+    state = studio.project.state
+    recipe, font, job = state.recipe, state.font, state.job
+    used, corrections = {source.id for source in recipe.basis.sources}, state.font_corrections
+    return {
+        "revision": state.revision,
+        "max_file": sources.MAX_FILE_BYTES,
+        "settings": state.settings.model_dump() | {"fill": state.to_fill and state.to_fill.id},
+        "sources": [source.model_dump() | {"used": source.id in used} for source in state.sources],
+        "drawings": [drawing.id for drawing in state.drawings],
+        "tuned": state.tuned and {"suits": state.tuned.keys == recipe.basis.keys},
+        "job": job and {"id": job.id, "work": job.work, "progress": studio.progress.get(job.id, 0)},
+        "outcome": state.outcome,
+        "font": font
+        and font.model_dump(exclude={"recipe"})
+        | {
+            "current": font.recipe == recipe,
+            "filled": font.coverage and font.recipe.basis.sources[0].name,
+            "set_aside": len({one.char for one in state.corrections} - {one.char for one in corrections}),
+        },
+        "stamps": {
+            "references": str(hash(recipe.basis)),
+            "preview": str(hash((recipe.basis, recipe.model, state.corrections))),
+            "font": str(hash((font and font.id, corrections))),
+        },
+    }
+
+
+def references(studio: Studio, find: str, page: int) -> View:
+    """The glyph in use for each character, and the dropped ones in their places. The newest source comes first."""
+    basis = studio.project.state.basis
+    rows, taken, covered = [], set[str](), Counter[str]()
+    for id, part in reversed(list(sources.layers(studio.project, basis))):
+        for char in sorted(part.supplied, key=lambda char: not is_hanzi(char)):
+            if char in taken:
+                covered[id] += 1
+                continue
+            rows.append((char, id, part, dropped := (id, char) in basis.dropped))
+            if not dropped:
+                taken.add(char)
+    sought = _sought(find)
+    found = [row for row in rows if not sought or row[0] in sought]
+    shown, place = _page(found, page)
+    return place | {
+        "count": len(taken),
+        "has_hanzi": any(map(is_hanzi, taken)),
+        "covered": covered,
+        "to_draw": [char for char in _useful() if char not in taken],
+        "glyphs": [
+            {"char": char, "layer": id, "dropped": dropped, "path": _path(part.outline(char), part.frame)}
+            for char, id, part, dropped in shown
+        ],
+    }
+
+
+def review(studio: Studio, find: str, page: int) -> View:
+    """Those that the build doubted come first, and keep their places when they are corrected."""
+    state = studio.project.state
+    built, corrections = making.built(studio.project, making.last_font(state)), state.font_corrections
+    glyphs = making.corrected(studio.project, built, corrections)
+    shown, place = _page(_sought(find) or distinct(built.doubtful + built.missing + glyphs.asked), page)
+    marks = (
+        dict.fromkeys(glyphs.own, "own")
+        | dict.fromkeys(glyphs.doubtful, "doubtful")
+        | {one.char: "chosen" if one.chosen else "own" for one in corrections}
     )
+    frame = glyphs.references.frame
+    return place | {
+        "doubtful": len(glyphs.doubtful),
+        "glyphs": [
+            {"char": char, "mark": marks.get(char, ""), "path": _path(glyphs.outlines[char], frame)}
+            if char in glyphs.outlines
+            else {"char": char, "mark": "missing", "path": ""}
+            for char in shown
+        ],
+    }
 
 
-def link(path: Path, label: str) -> str:
-    size = path.stat().st_size
-    shown = f"{size / 1e6:.1f} MB" if size >= 1e6 else f"{size / 1e3:.0f} kB"
-    return f'<a class="download" download href="{file_url(path)}">{text(f"{label} {path.name} ({shown})")}</a>'
+def glyph(studio: Studio, char: str) -> View:
+    """One glyph of the font, with the user's own that have most in common with it."""
+    state = studio.project.state
+    built = making.built(studio.project, making.last_font(state))
+    corrections = [one for one in state.font_corrections if one.char == char]
+    glyphs, own = making.corrected(studio.project, built, corrections), built.references
+    near = dict.fromkeys(own.chars[row] for row in choose_references(char, own.chars, OPTIONS)[0].tolist())
+    english, _, chinese = built.reasons.get(char, "").rpartition(" ")
+    return {
+        "char": char,
+        "path": _path(glyphs.outlines.get(char, Outline()), own.frame),
+        "doubt": Words(en=english, zh=chinese) if char in glyphs.doubtful else None,
+        "undo": corrections[-1].id if corrections else None,
+        "own": [{"char": one, "path": _path(own.outline(one), own.frame)} for one in near],
+    }
 
 
-def file_url(path: Path) -> str:
-    return f"/gradio_api/file={quote(path.as_posix())}"
+def options(studio: Studio, char: str, forms: Forms | None, batch: int) -> list[View]:
+    """Other drawings of `char`, each with the seed that makes it again."""
+    recipe, seeds = making.last_font(studio.project.state).recipe, range(batch * OPTIONS + 1, (batch + 1) * OPTIONS + 1)
+    made = ((seed, making.redraw(studio.pipe, studio.project, recipe, char, forms, seed)) for seed in seeds)
+    return [
+        {
+            "seed": seed,
+            "doubtful": char in glyphs.doubtful,
+            "path": _path(glyphs.outlines[char], glyphs.references.frame),
+        }
+        for seed, glyphs in made
+        if char in glyphs.outlines
+    ]
 
 
-def data_url(data: bytes, media_type: str) -> str:
-    return f"data:{media_type};base64,{base64.b64encode(data).decode()}"
+def _sought(find: str) -> str:
+    """The characters of a search: as they are, or one by its code."""
+    return (find.isascii() and character_named(find.strip())) or distinct(find)
+
+
+def _page[Row](rows: Sequence[Row], page: int) -> tuple[Sequence[Row], View]:
+    pages = max(1, -(-len(rows) // PAGE))
+    page = min(max(page, 0), pages - 1)
+    return rows[page * PAGE : (page + 1) * PAGE], {"page": page, "pages": pages}
+
+
+def _path(outline: Outline, frame: Frame) -> str:
+    placed, pen = outline.reframed(frame, CONTENT_FRAME), SVGPathPen(None, lambda number: f"{number:g}")
+    if placed.advance < 0.7:  # a letter, which is shown in the middle
+        placed = placed.transformed(shift=((1 - placed.advance) / 2, 0))
+    placed.reframed(CONTENT_FRAME, Frame(SIZE, 0.5, -0.5)).transformed((1, -1)).draw(pen, 1000)
+    return pen.getCommands()
+
+
+@cache
+def _useful() -> str:
+    return most_useful(480, charset("common"))

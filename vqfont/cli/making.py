@@ -1,5 +1,7 @@
 """The commands of font makers."""
 
+import os
+import signal
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -169,16 +171,20 @@ def browser_app(
     port: Annotated[int, Option(min=0, max=65535, help="The port on 127.0.0.1. 0 takes any free one.")] = 7860,
     model: options.Model = "base",
     device: options.Device = None,
+    data: Annotated[Path | None, Option(help="The folder for projects. [default: the user's data folder]")] = None,
 ) -> None:
     """Start the browser app, on this computer only."""
-    from importlib.util import find_spec
-
-    if not find_spec("gradio"):
-        raise InputError('The app needs Gradio. Install the `app` extra: pip install ".[app]" in vqfont\'s folder.')
-    from vqfont.app.server import serve
+    try:
+        from vqfont.app.server import serve
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f'The app needs {error.name}. Install the `app` extra: pip install ".[app]" in vqfont\'s folder.'
+        ) from None
     from vqfont.pipelines import VQFontPipeline
 
-    serve(VQFontPipeline.from_pretrained(model, device=device), port)
+    os.umask(0o077)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # once the server has closed, wait for no build: it starts again
+    serve(VQFontPipeline.from_pretrained(model, device=device), port, data)
 
 
 def _sources(paths: list[Path], written: str | None) -> "list[Source]":

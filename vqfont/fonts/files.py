@@ -24,13 +24,17 @@ def read_bytes(path: Path, limit: int) -> bytes:
             f"Can't read {path}.", f"无法读取 {path}。", command=f"{error.strerror}. Check the path."
         ) from None
     if huge or len(data) > limit:
-        raise InputError(
-            f"{path} is over the limit of {limit >> 20} MB. Use a smaller file.",
-            f"{path} 超过 {limit >> 20} MB 的上限。请使用较小的文件。",
-        )
+        raise too_large(path, limit)
     if not data:
         raise InputError(f"{path} is empty. Save it again.", f"{path} 是空文件。请重新保存。")
     return data
+
+
+def too_large(path: str | PathLike, limit: int) -> InputError:
+    return InputError(
+        f"{path} is over the limit of {limit >> 20} MB. Use a smaller file.",
+        f"{path} 超过 {limit >> 20} MB 的上限。请使用较小的文件。",
+    )
 
 
 def check_output(path: str | PathLike, inputs: Iterable[str | PathLike] = (), *, folder: bool = False) -> None:
