@@ -39,12 +39,12 @@ class Settings(Value):
     """The page's fields."""
 
     name: Line = ""
-    preview: str = Field("春眠不觉晓，处处闻啼鸟。", max_length=MAX_PREVIEW)
+    preview: str = Field(default="春眠不觉晓，处处闻啼鸟。", max_length=MAX_PREVIEW)
     use_tuned: bool = True
     making: Making = "new"
     fill: Id | None = None  # the font to fill, if not the last one
     charset: Literal["", "common", "gb2312", "gbk", "big5", "jisx0208"] = "common"
-    more: str = Field("", max_length=1_000_000)
+    more: str = Field(default="", max_length=1_000_000)
     keep_fonts: bool = True
     forms: Forms | Literal[""] = ""
     family: Line = "My Font"
@@ -53,7 +53,7 @@ class Settings(Value):
     designer: Line = ""
     format: Format = "ttf"
     paragraph: str = Field(
-        "白日依山尽，黄河入海流。欲穷千里目，更上一层楼。空山新雨后，天气晚来秋。明月松间照，清泉石上流。\n"
+        default="白日依山尽，黄河入海流。欲穷千里目，更上一层楼。空山新雨后，天气晚来秋。明月松间照，清泉石上流。\n"
         "The quick brown fox, 0123456789.",
         max_length=20_000,
     )

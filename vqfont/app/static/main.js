@@ -5,14 +5,14 @@ import { Project } from "./project.js";
 import { projectList } from "./projects.js";
 import { referencesStep } from "./references.js";
 import { reviewStep } from "./review.js";
-import { download } from "./server.js";
+import { download, request } from "./server.js";
 
-/** The address that the app prints ends in its key. This browser then remembers it. */
-function takeKey() {
+/** The address that the app prints ends in its key. This browser remembers it, if it is the right one. */
+async function takeKey() {
   const [, key] = location.hash.match(/^#([0-9a-f]{32})$/) ?? [];
   if (!key) return;
-  localStorage.setItem("key", key);
   history.replaceState(null, "", location.pathname + location.search);
+  await request("GET", "", { key }).then(() => localStorage.setItem("key", key), console.warn);
 }
 
 /** Fields that are saved as they are typed in, and show what other tabs type. */
@@ -53,7 +53,7 @@ function openProject(id) {
   return project.render;
 }
 
-takeKey();
+await takeKey();
 addEventListener("hashchange", takeKey);
 $("#language").value = localStorage.getItem("language") ?? (navigator.language.startsWith("zh") ? "zh" : "en");
 const id = new URLSearchParams(location.search).get("project");

@@ -13,8 +13,8 @@ export const newId = () => crypto.randomUUID().replaceAll("-", "");
 export const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
 /** Resolves to the answer's JSON, or to a File if it is one. */
-export async function request(method, path, { query = {}, json, body, signal } = {}) {
-  const headers = { key: localStorage.getItem("key") ?? "", ...(json && { "content-type": "application/json" }) };
+export async function request(method, path, { query = {}, json, body, signal, key } = {}) {
+  const headers = { key: key ?? localStorage.getItem("key"), ...(json && { "content-type": "application/json" }) };
   const address = `/api/projects${path}?${new URLSearchParams(query)}`;
   let response, answer;
   try {
