@@ -31,6 +31,7 @@ def window(browser, app):
     def window(**options):
         contexts.append(context := browser.new_context(**{"locale": "en-US", **options}))
         context.set_default_timeout(1000 * PATIENCE)
+        context.route("**/content.otf", lambda route: route.abort())  # 8 MB, which each tab would parse
         context.on("request", lambda request: request.url.startswith((app.url, "blob:")) or faults.append(request.url))
         context.on("weberror", lambda error: faults.append(error.error.stack))
         context.on("dialog", lambda dialog: (dialog.type == "alert" and faults.append(dialog.message), dialog.accept()))

@@ -128,6 +128,7 @@ def correct(page, char, strokes=CROSS):
     select(page, char)
     write(page, "by-redrawing", strokes)
     page.locator("#by-redrawing .main").click()
+    saved(page)
     expect(page.locator(f"#review .own[data-char='{char}']")).to_be_visible()
 
 
@@ -145,7 +146,7 @@ def start_build(page, chars="", charset=""):
 def build(page, chars):
     start_build(page, chars)
     expect(page.locator("#build .start")).to_be_enabled()
-    expect(page.locator("#build [role=alert]:visible")).to_have_count(0, timeout=1)
+    assert not page.locator("#build [role=alert]:visible").all_inner_texts()
 
 
 def download(page, folder, button="#download"):

@@ -28,6 +28,7 @@ from tests.app.driving import (
     write_pictures,
     write_subset,
 )
+from tests.fonts.test_extend import build as small_font
 from tests.paths import SAMPLE, STORED
 from tests.sheets import fill, print_page, scan
 from vqfont.app.sources import MAX_FILE_BYTES
@@ -36,7 +37,7 @@ from vqfont.fonts.sheets.printing import LATIN
 
 
 def test_bad_files_are_named_and_the_good_ones_stay(page, tmp_path):
-    good, (wrong,) = write_pictures(tmp_path, "明河"), write_pictures(tmp_path, "一")
+    good, (wrong,) = write_pictures(tmp_path, "明河"), write_pictures(tmp_path, "鬱")
     Image.new("L", (99, 99), 255).save(tmp_path / "白.png")
     for name in "永.png", "cut.ttf":
         (tmp_path / name).write_bytes(b"\0\1\0\0 and no more" if name == "cut.ttf" else b"no picture")
@@ -44,10 +45,10 @@ def test_bad_files_are_named_and_the_good_ones_stay(page, tmp_path):
     with (tmp_path / "huge.ttf").open("wb") as huge:
         huge.truncate(MAX_FILE_BYTES + 1)
     bad = [tmp_path / name for name in ("永.png", "白.png", "cut.ttf", "all.zip", "huge.ttf")]
-    upload(page, [*good, wrong.rename(tmp_path / "鬱.png"), *bad])
+    upload(page, [*good, wrong.rename(tmp_path / "一.png"), *bad])
     expect(in_use(page)).to_have_text(["明", "河"])
     for cause in (
-        *("永.png is damaged", "白.png is blank", "鬱.png was skipped: it doesn't look like 鬱"),
+        *("永.png is damaged", "白.png is blank", "一.png was skipped: it has far more strokes"),
         *("cut.ttf is damaged", "all.zip is an archive", "huge.ttf is over the limit of 100 MB"),
     ):
         expect(page.locator("#step-references [role=alert] p").filter(has_text=re.compile(f"^{cause}"))).to_be_visible()
@@ -60,7 +61,7 @@ def test_sources_are_listed_and_removable_with_drawings_on_top(page, tmp_path):
     upload(page, write_subset(tmp_path / "a.otf", SERIF, "十明河"))
     upload(page, write_subset(tmp_path / "b.otf", SANS, "明林"))
     expect(page.locator("#sources b")).to_have_text(["Your drawings", "b.otf", "a.otf"])
-    expect(page.locator("#sources li").last).to_contain_text("3, of which 2 lie under others")
+    expect(page.locator("#sources li").last).to_contain_text("3. Under others: 2")
     expect(page.locator("#sources-note")).to_contain_text("2 fonts are mixed")
     page.locator("#sources li").filter(has_text="b.otf").get_by_role("button", name="Remove").click()
     expect(in_use(page)).to_have_text(["十", "明", "河"])
@@ -160,3 +161,14 @@ def test_the_face_of_a_collection_is_chosen_from_a_menu(page, tmp_path):
     field(page, "making").select_option("fill")
     build(page, "春")
     assert drawing(Face(download(page, tmp_path)), "河") == drawing(SERIF, "河")
+
+
+def test_the_style_of_a_variable_font_is_chosen_from_a_menu(page, tmp_path):
+    small_font("cff2").save(tmp_path / "variable.otf")
+    upload(page, tmp_path / "variable.otf")
+    expect(menu := page.get_by_label("Style of the variable font")).to_have_value("Bold")
+    bold = (path := page.locator("#references [data-char=永] path")).get_attribute("d")
+    page.evaluate("() => { prompt = () => 'wght=350' }")
+    menu.select_option(label="Other…")
+    expect(menu).to_have_value("wght=350")
+    expect(path).not_to_have_attribute("d", bold)

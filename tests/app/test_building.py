@@ -1,5 +1,6 @@
 """Building, reviewing and downloading."""
 
+import re
 import zipfile
 
 import ots
@@ -43,6 +44,8 @@ def test_the_font_to_fill_is_shown_and_chosen(page, tmp_path):
     expect(page.locator("#sources li").filter(has_text="b.otf")).to_contain_text("Not used")
     draw(page, "林")
     build(page, "明春")
+    select(page, "湖")
+    expect(page.locator("#large path")).to_have_attribute("d", re.compile("^M"))
     correct(page, "河")
     font = Face(download(page, tmp_path))
     assert set(font.chars) == set(REFERENCES + "春") and font.generated == {"春"}
@@ -102,7 +105,8 @@ def test_a_glyph_is_compared_chosen_redrawn_and_undone(page, pictures, tmp_path)
     expect(page.locator("#own [data-char=河], #own [data-char=湖]").first).to_be_visible()
     assert page.locator("#large").bounding_box()["width"] > 200
     expect(options := page.locator("#options path")).to_have_count(4)
-    assert len(set(paths := [option.get_attribute("d") for option in options.all()])) == 4
+    paths = [option.get_attribute("d") for option in options.all()]
+    assert len(set(paths)) == 4
     page.get_by_role("button", name="Use drawing 2").click()
     expect(page.locator("#large path")).to_have_attribute("d", paths[1])
     stages.append(Face(download(page, tmp_path)))

@@ -53,7 +53,7 @@ def test_errors_and_progress_are_in_the_pages_language(app, new_project, tmp_pat
     expect(alert := page.locator("#build [role=alert]")).to_have_text("还没有参考字。请在第 1 步上传或手写。")
     (tmp_path / "永.png").write_text("no picture")
     upload(page, tmp_path / "永.png")
-    expect(cause := page.locator("#sources [role=alert]")).to_have_text(re.compile(r"^永\.png 已损坏"))
+    expect(cause := page.locator("#sources [role=alert] p")).to_have_text(re.compile(r"^永\.png 已损坏"))
     upload(page, write_subset(tmp_path / "a.otf", SERIF, "明"))
     start_build(page, charset="gbk")
     expect(page.locator("#build")).to_contain_text("正在生成")
@@ -74,6 +74,8 @@ def test_errors_and_progress_are_in_the_pages_language(app, new_project, tmp_pat
 
 def test_a_phone_shows_it_all_without_scrolling_sideways(new_project, pictures):
     page = new_project("W" * 200, viewport={"width": 320, "height": 640}, is_mobile=True, has_touch=True)
+    page.context.unroute_all()  # for the true widths of Chinese text
+    page.reload()
     upload(page, pictures)
     build(page, "春")
     write(page, "by-drawing", [])

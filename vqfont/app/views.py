@@ -1,5 +1,6 @@
 """What the page is told of a project, as plain values. A glyph is an SVG path in a square of 1,000."""
 
+import dataclasses
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache
@@ -8,9 +9,9 @@ from typing import Any
 from fontTools.pens.svgPathPen import SVGPathPen
 
 from vqfont.app import making, sources
-from vqfont.app.state import Forms, Words
+from vqfont.app.state import Forms, State, Words
 from vqfont.app.studio import Studio
-from vqfont.fonts import CONTENT_FRAME, Frame, Outline, charset, is_hanzi
+from vqfont.fonts import CONTENT_FRAME, Frame, Glyphs, Outline, charset, is_hanzi
 from vqfont.fonts.characters import distinct
 from vqfont.fonts.outline import SIZE
 from vqfont.fonts.pictures.naming import character_named
@@ -84,6 +85,7 @@ def review(studio: Studio, find: str, page: int) -> View:
     built, corrections = making.built(studio.project, making.last_font(state)), state.font_corrections
     glyphs = making.corrected(studio.project, built, corrections)
     shown, place = _page(_sought(find) or distinct(built.doubtful + built.missing + glyphs.asked), page)
+    glyphs = _with_originals(state, glyphs, shown)
     marks = (
         dict.fromkeys(glyphs.own, "own")
         | dict.fromkeys(glyphs.doubtful, "doubtful")
@@ -106,7 +108,7 @@ def glyph(studio: Studio, char: str) -> View:
     state = studio.project.state
     built = making.built(studio.project, making.last_font(state))
     corrections = [one for one in state.font_corrections if one.char == char]
-    glyphs, own = making.corrected(studio.project, built, corrections), built.references
+    glyphs, own = _with_originals(state, making.corrected(studio.project, built, corrections), char), built.references
     near = dict.fromkeys(own.chars[row] for row in choose_references(char, own.chars, OPTIONS)[0].tolist())
     english, _, chinese = built.reasons.get(char, "").rpartition(" ")
     return {
@@ -131,6 +133,14 @@ def options(studio: Studio, char: str, forms: Forms | None, batch: int) -> list[
         for seed, glyphs in made
         if char in glyphs.outlines
     ]
+
+
+def _with_originals(state: State, glyphs: Glyphs, chars: Sequence[str]) -> Glyphs:
+    """A filled font also has its old glyphs, which no build stores."""
+    references, filled = glyphs.references, making.last_font(state).recipe.making == "fill"
+    old = {char: references.outline(char) for char in chars if filled and references.has(char)}
+    own = "".join(old.keys() - glyphs.outlines.keys() - references.generated)
+    return dataclasses.replace(glyphs, outlines=old | glyphs.outlines, own=glyphs.own + own)
 
 
 def _sought(find: str) -> str:

@@ -42,7 +42,8 @@ function openProject(id) {
     const { saved, failure, outbox } = project;
     const gone = failure?.status === 404;
     note($("#trouble"), [(failure?.status || !saved) && failure?.words], "alert");
-    $("#saved").textContent = !saved || gone ? "" : say(failure ? "waiting" : outbox.length ? "saving" : "saved");
+    const standing = failure ? (failure.status ? "held" : "waiting") : outbox.length ? "saving" : "saved";
+    $("#saved").textContent = saved && !gone ? say(standing) : "";
     $("#saved").classList.toggle("waiting", Boolean(failure));
     root.hidden = !saved || gone;
     if (root.hidden) return;

@@ -8,6 +8,7 @@ export const WORDS = {
   saved: ["Saved", "已保存"],
   saving: ["Saving…", "正在保存…"],
   waiting: ["Not connected. Changes wait in this browser.", "未连接，改动暂存在浏览器中。"],
+  held: ["Not saved yet. Changes wait in this browser.", "尚未保存，改动暂存在浏览器中。"],
   offline: ["The app doesn't answer. Is it still running?", "应用没有响应。它还在运行吗？"],
 
   projects: ["Your projects", "我的项目"],
@@ -62,7 +63,7 @@ export const WORDS = {
   and_more: ["{name} and {count} more", "{name} 及另外 {count} 个文件"],
   reading: ["Reading…", "正在读取…"],
   glyph_count: ["Glyphs: {count}", "{count} 个字"],
-  covered: ["Glyphs: {count}, of which {covered} lie under others", "{count} 个字，其中 {covered} 个被覆盖"],
+  covered: ["Glyphs: {count}. Under others: {covered}", "{count} 个字，其中 {covered} 个被覆盖"],
   unused: ["Not used while another font is filled", "补全另一个字体时不使用"],
   remove: ["Remove", "移除"],
   remove_check: ["Remove “{name}” from this project?", "从项目中移除“{name}”？"],

@@ -43,7 +43,7 @@ def resemblance(char: str, drawn: Outline, expected: Outline | None) -> Resembla
 def faults(chars: Sequence[str], found: Sequence[Resemblance]) -> list[str]:
     """Why each of a set of pictures is not its character, or "". A more legible set is held to more."""
     leads = [max(one.lead, -9) for char, one in zip(chars, found) if one.lead is not None and is_hanzi(char)] or [9.0]
-    needed = np.clip(np.quantile(leads, 0.75) - _BELOW_THE_REST, _LEAST_LEAD, _MOST_NEEDED)
+    needed = float(np.clip(np.quantile(leads, 0.75) - _BELOW_THE_REST, _LEAST_LEAD, _MOST_NEEDED))
     if len(leads) > 3 and np.median(leads) < _LEAST_MEDIAN:  # those that pass do so by chance
         needed = _MOST_NEEDED
 
