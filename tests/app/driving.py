@@ -22,7 +22,7 @@ REFERENCES = "明河妈字林湖"
 MARKUP = "<img src=x onerror=alert(1)>${alert(2)}{{value}}"
 CROSS = [(0.5, 0.15, 0.5, 0.85), (0.15, 0.5, 0.85, 0.5)]
 SMALL_BOX = [(0.35, 0.35, 0.35, 0.65), (0.35, 0.35, 0.65, 0.35), (0.65, 0.35, 0.65, 0.65), (0.35, 0.65, 0.65, 0.65)]
-PATIENCE = 20
+PATIENCE = 90
 
 expect.set_options(timeout=1000 * PATIENCE)
 

@@ -1,6 +1,7 @@
 """Bringing references, and trying them."""
 
 import re
+import shutil
 
 import pypdfium2
 import pytest
@@ -31,8 +32,8 @@ from tests.app.driving import (
 from tests.fonts.test_extend import build as small_font
 from tests.paths import SAMPLE, STORED
 from tests.sheets import fill, print_page, scan
-from vqfont.app.sources import MAX_FILE_BYTES
-from vqfont.fonts import Face
+from vqfont.app.uploads import MAX_FILE_BYTES
+from vqfont.fonts import Face, FontJob, load_references
 from vqfont.fonts.sheets.printing import LATIN
 
 
@@ -172,3 +173,19 @@ def test_the_style_of_a_variable_font_is_chosen_from_a_menu(page, tmp_path):
     menu.select_option(label="Other…")
     expect(menu).to_have_value("wght=350")
     expect(path).not_to_have_attribute("d", bold)
+
+
+def test_a_designers_files_keep_their_outlines(page, tmp_path):
+    glyphs = FontJob("明河林", load_references(SERIF)).finish()
+    svgs = glyphs.save(tmp_path / "svgs", format="svg")
+    shutil.make_archive(tmp_path / "Mine", "zip", tmp_path, glyphs.save(tmp_path / "Mine.ufo").name)
+    for source in (
+        glyphs.save(tmp_path / "web.woff2"),
+        [*svgs.glob("*.svg")],
+        (tmp_path / "Mine.zip").rename(tmp_path / "Mine.ufoz"),
+    ):
+        upload(page, source)
+        build(page, "春")
+        assert Face(download(page, tmp_path)).box("河") == pytest.approx(SERIF.box("河"), abs=0.002)
+        page.get_by_role("button", name="Remove").click()
+        expect(page.locator("#sources li")).to_have_count(0)

@@ -34,6 +34,7 @@ from tests.app.driving import (
 from vqfont.app import project as projects
 from vqfont.app.library import Library
 from vqfont.app.state import new_id
+from vqfont.app.uploads import stage
 from vqfont.fonts import Face, charset
 from vqfont.pipelines import VQFontPipeline
 
@@ -183,7 +184,7 @@ def test_a_tuned_model_is_kept_and_generate_takes_the_export(app, window, pictur
     library = Library(pipe, app.data)
     studio = library[id := library.create("My tuned/project")]
     for number, path in enumerate(pictures):
-        studio.project.write(studio.project.path(id, ".upload") / str(number) / path.name, path.read_bytes())
+        stage(studio.project, id, number, path.name, path.read_bytes())
     studio.add_upload(id, len(pictures))
     wait_until(lambda: studio.project.state.sources[0].count)
     studio.start(new_id(), "tune")

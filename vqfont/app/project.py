@@ -166,5 +166,5 @@ def saving() -> Iterator[None]:
 
 def worded(message: Message, root: Path) -> Words:
     """`message` for the page, with the files under `root` called by their own names."""
-    folders = re.compile(re.escape(str(root)) + r"(?:[\\/](?:files|[0-9a-f]{32}(?:\.upload)?|\d+)(?=[\\/]))*[\\/]")
+    folders = re.compile(re.escape(str(root)) + r"(?:[\\/](?:files|[0-9a-f]{32}(?:\.[a-z]+)?|\d+)(?=[\\/]))*[\\/]")
     return Words(en=folders.sub("", message.english), zh=folders.sub("", message.chinese))

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Body, Depends, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import Field
 
-from vqfont.app import downloads, making, sources, views
+from vqfont.app import downloads, making, sources, uploads, views
 from vqfont.app.library import Library
 from vqfont.app.state import Char, Format, Forms, Id, Line, Work
 from vqfont.app.studio import Studio
@@ -65,8 +65,8 @@ async def upload_file(
     studio: Open, request: Request, id: Id, number: Annotated[int, Query(ge=0)], name: str, size: int
 ) -> None:
     """A file that is too large need not be sent to be refused."""
-    sources.check_size(name, max(size, int(request.headers["content-length"])))
-    await run_in_threadpool(sources.stage, studio.project, id, number, name, await request.body())
+    uploads.check_size(name, max(size, int(request.headers["content-length"])))
+    await run_in_threadpool(uploads.stage, studio.project, id, number, name, await request.body())
 
 
 @router.post("/{project}/add")

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from vqfont.app import making, sources
+from vqfont.app import making, sources, uploads
 from vqfont.app.project import Project, Unavailable, worded
 from vqfont.app.state import Correction, Drawing, Job, Outcome, Settings, Source, State, Tuned, Work, new_id
 from vqfont.errors import InputError, Message, VQFontError
@@ -39,8 +39,8 @@ class Studio:
     def add_upload(self, batch: str, count: int) -> None:
         if batch in self.project.state.ids:
             return
-        with sources.staged(self.project, batch, count) as paths:
-            new = sources.receive(self.project, batch, paths)
+        with uploads.staged(self.project, batch, count) as paths:
+            new = uploads.receive(self.project, batch, paths)
         self.project.update(lambda state: {"sources": (*state.sources, *new)})
         self._read_all(new)
 
@@ -81,7 +81,7 @@ class Studio:
 
     def correct_by_upload(self, batch: str, char: str) -> None:
         if batch not in self.project.state.ids:
-            with sources.staged(self.project, batch, 1) as (path,):
+            with uploads.staged(self.project, batch, 1) as (path,):
                 self.correct(batch, char, sources.pictured(char, path))
 
     def choose(self, id: str, char: str, forms: str | None, seed: int) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 
 from fontTools.pens.svgPathPen import SVGPathPen
 
-from vqfont.app import making, sources
+from vqfont.app import making, sources, uploads
 from vqfont.app.state import Forms, State, Words
 from vqfont.app.studio import Studio
 from vqfont.fonts import CONTENT_FRAME, Frame, Glyphs, Outline, charset, is_hanzi
@@ -30,7 +30,7 @@ def summary(studio: Studio) -> View:
     used, corrections = {source.id for source in recipe.basis.sources}, state.font_corrections
     return {
         "revision": state.revision,
-        "max_file": sources.MAX_FILE_BYTES,
+        "max_file": uploads.MAX_FILE_BYTES,
         "settings": state.settings.model_dump() | {"fill": state.to_fill and state.to_fill.id},
         "sources": [source.model_dump() | {"used": source.id in used} for source in state.sources],
         "drawings": [drawing.id for drawing in state.drawings],
