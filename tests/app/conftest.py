@@ -20,7 +20,7 @@ def browser():
     if not (chromium := os.environ.get("CHROMIUM") or shutil.which("chromium")):
         pytest.skip("needs `chromium` on PATH, or its path in CHROMIUM")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
 
 
 @pytest.fixture

@@ -109,7 +109,7 @@ def write(page, panel, strokes):
     for x0, y0, x1, y1 in strokes:
         page.mouse.move(box["x"] + x0 * box["width"], box["y"] + y0 * box["height"])
         page.mouse.down()
-        page.mouse.move(box["x"] + x1 * box["width"], box["y"] + y1 * box["height"], steps=2)
+        page.mouse.move(box["x"] + x1 * box["width"], box["y"] + y1 * box["height"])
         page.mouse.up()
 
 
