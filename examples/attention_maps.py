@@ -16,7 +16,6 @@ from PIL import Image, ImageDraw
 from vqfont import VQFontPipeline
 from vqfont.fonts import CONTENT_FRAME
 from vqfont.fonts.face import built_in_face
-from vqfont.structure import region_maps
 
 REFERENCES = {"沪": "河护芳吐", "花": "草货林江"}  # the first two of each hold its two components
 GRID, GAP = 16, 24
@@ -33,9 +32,11 @@ def attention(generator, char, written):
     hooks = [norm.register_forward_hook(lambda _, __, out: queries.append(out)) for norm in stack.norms]
     hooks.append(stack.reference_norm.register_forward_hook(lambda _, __, out: references.append(out)))
     hooks.append(stack.register_forward_pre_hook(lambda _, inputs: regions.extend(inputs[2:4])))
-    encoded = generator.encode(draw(written, serif=True), draw(written), region_maps(written, GRID))
+    encoded = generator.encode(draw(written, serif=True), draw(written), generator.regions_of(written))
     picks = torch.arange(generator.picks)[None] % len(written)
-    guide = generator(draw(char), region_maps(char, GRID), encoded, picks, encoded.summary.mean(0, keepdim=True)).guide
+    guide = generator(
+        draw(char), generator.regions_of(char), encoded, picks, encoded.summary.mean(0, keepdim=True)
+    ).guide
     for hook in hooks:
         hook.remove()
 
@@ -60,7 +61,7 @@ def main(output: str = "attention-maps.png", model: str = "base") -> torch.Tenso
         written = (written * generator.references)[: generator.references]
         weights, guide = attention(generator, char, written)
         for region in (0, 1):
-            inside = (region_maps(char, GRID)[0] == region).float()
+            inside = (generator.regions_of(char)[0] == region).float()
             ink = inside * F.adaptive_avg_pool2d(guide, GRID).flatten()
             heats = ink / ink.sum() @ weights
             sides = [tinted(draw(written, serif=True), (heat / heats.max()).sqrt(), (1, 0, 0)) for heat in heats]

@@ -20,7 +20,7 @@ from vqfont.losses import index_loss
 from vqfont.parts import register_part
 from vqfont.pipelines import PRESETS, build_generator, build_tokenizer
 from vqfont.quant import Quantized, VQGANTokenizer
-from vqfont.structure import choose_references, region_maps
+from vqfont.structure import choose_references
 from vqfont.training.stages import start_from
 
 
@@ -61,7 +61,7 @@ def main(folder: str = "swapped-model", steps: int = 150) -> tuple[VQFontPipelin
 
     chars, faces = "河海松柏", (built_in_face(), built_in_face(serif=True))
     content, styled = (torch.from_numpy(face.draw(chars, face.frame))[:, None] / 255 for face in faces)
-    regions, picks = region_maps(chars, 16), choose_references(chars, chars, generator.picks, exclude_self=True)
+    regions, picks = generator.regions_of(chars), choose_references(chars, chars, generator.picks, exclude_self=True)
     ink_loss = nn.BCEWithLogitsLoss()
 
     fit(tokenizer, lambda: ink_loss(tokenizer(styled).field, styled), steps)

@@ -1,6 +1,7 @@
 import subprocess
 import sys
 
+import numpy as np
 import onnxruntime
 import pytest
 import torch
@@ -10,7 +11,6 @@ from tests.paths import ROOT, SAMPLE
 from vqfont.fonts.face import CONTENT_FRAME, Face, built_in_face
 from vqfont.pipelines import build_generator
 from vqfont.pipelines.export import export_generator, save_onnx
-from vqfont.structure import region_maps
 
 
 def draw(chars, *, serif=False):
@@ -20,15 +20,17 @@ def draw(chars, *, serif=False):
 def check(generator, encode, paint):
     """Neither the number of references nor that of characters is the one traced."""
     for written, wanted in ("沐拓国芯宋", "永和街问"), ("沐", "和"):
-        references = draw(written, serif=True), draw(written), region_maps(written, 16)
+        references = draw(written, serif=True), draw(written), generator.regions_of(written)
         picks = torch.randint(len(written), (len(wanted), generator.picks))
-        characters = draw(wanted), region_maps(wanted, 16)
+        characters = draw(wanted), generator.regions_of(wanted)
         with torch.no_grad():
             encoded = generator.encode(*references)
             style = encoded.summary.mean(0).repeat(len(wanted), 1)
             ink = generator(*characters, encoded, picks, style).ink
-        memory = *encoded.memory, *encoded.layout_memory
-        for found, exact in zip(encode(*references), (encoded.summary, *memory), strict=True):
+        summary, *memory = encode(*references)
+        for found, exact in zip(
+            (summary, *memory[:-1]), (encoded.summary, *encoded.memory, *encoded.layout_memory), strict=True
+        ):
             assert (found - exact).norm() <= 1e-3 * exact.norm()
         assert ink.std() > 0.1
         assert (paint(*characters, picks, style, references[2], *memory) - ink).abs().max() < 0.01
@@ -58,6 +60,9 @@ def test_onnx_matches_eager(exported, tmp_path):
         feed = {given.name: x.numpy() for given, x in zip(session.get_inputs(), tensors, strict=True)}
         return [torch.from_numpy(out) for out in session.run(None, feed)]
 
+    with np.load(tmp_path / "regions.npz") as table:
+        row = table["structures"][table["codes"] == ord("街")]
+        assert (table["maps"][row] == generator.regions_of("街").numpy()).all()
     check(generator, lambda *inputs: run("encode", *inputs), lambda *inputs: run("paint", *inputs)[0])
 
     without_torch = (

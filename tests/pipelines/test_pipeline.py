@@ -242,6 +242,16 @@ def test_tuning_improves_a_poor_model_and_leaves_the_original_alone(references, 
     torch.testing.assert_close(poor.generator.state_dict(), before, rtol=0, atol=0)
 
 
+def test_tuning_for_a_number_of_steps_repeats_whatever_the_clock_says(references, monkeypatch):
+    torch.manual_seed(0)
+    monkeypatch.setattr(tuning, "LEARNING_RATE", 5e-3)
+    monkeypatch.setattr(tuning, "VGG_STAGES", 1)
+    poor, few = VQFontPipeline(build_generator("tiny"), device="cpu"), references.without(references.chars[12:])
+    first, second = (poor.tune(few, steps=8, seconds=seconds) for seconds in (0.001, 1000))
+    assert first is not poor
+    torch.testing.assert_close(first.generator.state_dict(), second.generator.state_dict(), rtol=0, atol=0)
+
+
 def test_tuning_that_does_harm_is_thrown_away(pipe, references, monkeypatch):
     monkeypatch.setattr(tuning, "MAX_PASSES", 2)
     monkeypatch.setattr(tuning, "LEARNING_RATE", 0.5)

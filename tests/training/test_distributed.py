@@ -75,7 +75,7 @@ def main(folder):
     if rank == "0":
         pipe = vqfont.VQFontPipeline.from_pretrained(device="cpu")
         pipe(TEXT, SAMPLE).save(folder / "alone" / "font.ttf")
-        pipeline._share_out = lambda painter: [*painter.batches(0, 2), *painter.batches(1, 2)]
+        pipeline._share_out = lambda maker, chars: [*maker.batches(chars[::2]), *maker.batches(chars[1::2])]
         pipe(TEXT, SAMPLE, sharded=True).save(folder / "in-turn" / "font.ttf")
 
 

@@ -54,7 +54,9 @@ def test_the_protocol_hides_the_answers_and_counts_missing_glyphs(tmp_path):
     assert 40 < perfect["generated"]["psnr"] <= MAX_PSNR
     assert (perfect["generated"]["ocr_accuracy"], blank["generated"]["ocr_accuracy"]) == (1, 0)
     assert blank["unchanged"] == perfect["unchanged"] and blank["faces"][0]["characters"] == 3
-    assert len(report.table().splitlines()) == 6
+    assert perfect["ratio"]["style"] < 0.02 and blank["ratio"]["style"] > 1
+    assert blank["ratio"]["lpips"] == blank["generated"]["lpips"] / blank["unchanged"]["lpips"]
+    assert len(report.table().splitlines()) == 8
     assert Image.open(tmp_path / "report.sheet.png").getextrema() == (0, 255)
 
 

@@ -87,7 +87,7 @@ def test_float_pictures_score_as_bytes_do():
 def test_the_papers_recipe_is_the_authors(data):
     assert (make_recipe(preset="paper").steps, make_recipe(preset="paper", minutes=5).steps) == (500_000, 0)
     recipe = make_recipe(preset="paper", episodes=1, episode_size=2, vgg_stages=1, exclude="")
-    batch = Episodes(read_pack(next((data / "model").glob("*.pack"))), recipe, picks=3)[0][0].finish(0.0)
+    batch = Episodes(read_pack(next((data / "model").glob("*.pack"))), recipe, picks=3)[0][0].finish(recipe)
     first = TokenizerStage(tokenizer := build_tokenizer("tiny"), recipe)
     terms, last = first(batch).terms, tokenizer.decoder.layers[-1][1].weight
     pulls = [

@@ -1,4 +1,5 @@
 import json
+import signal
 import subprocess
 import sys
 import time
@@ -15,8 +16,9 @@ from vqfont import VQFontPipeline
 from vqfont.errors import InputError, TrainingError
 from vqfont.fonts import Face
 from vqfont.muon import Muon
-from vqfont.pipelines import PRESETS, build_generator, build_tokenizer
+from vqfont.pipelines import PRESETS, build_generator, build_tokenizer, load_model
 from vqfont.training import loop
+from vqfont.training.checkpoint import slim_checkpoint
 from vqfont.training.data.corpus import pack_fonts
 from vqfont.training.data.episodes import Episodes
 from vqfont.training.data.pack import draw_polygons, read_pack
@@ -82,12 +84,40 @@ def test_made_up_styles_repeat_differ_and_keep_their_ink(pack):
     def draw(made_up):
         drawn, seed = data[3]
         torch.manual_seed(seed)
-        return drawn.finish(made_up).styled
+        return drawn.finish(tiny(made_up=made_up)).styled
 
     styled, plain = draw(1.0), draw(0.0)
     assert torch.equal(styled, draw(1.0))
     assert ((styled - plain).abs().mean((1, 2, 3)) > 0.005).all()
     assert styled.min() >= 0 and styled.max() <= 1 and (styled.mean((1, 2, 3)) > 0.02).all()
+
+
+def test_scanned_references_differ_from_glyph_to_glyph_and_the_targets_stay_clean(pack):
+    drawn, _ = Episodes(read_pack(pack), tiny(episodes=8, episode_size=6, made_up=0.0), picks=1)[0]
+    clean, scanned = (drawn.finish(tiny(made_up=0.0, scanned=share)) for share in (0.0, 1.0))
+    assert torch.equal(clean.seen, clean.styled) and torch.equal(scanned.styled, clean.styled)
+    weights = (scanned.seen.sum((1, 2, 3)) / clean.styled.sum((1, 2, 3))).log().view(8, 6)
+    assert 0.03 < weights.std(1).median() < 0.4 and abs(weights.median()) < 0.1
+
+
+def test_sigterm_saves_and_the_slim_checkpoint_goes_on_from_there(pack, tmp_path, monkeypatch):
+    recipe, steps, rate = tiny(steps=6, tokenizer_share=0.0), [], loop.learning_rate
+
+    def lent(step, *rest):
+        steps.append(step)
+        if step == 1:
+            signal.raise_signal(signal.SIGTERM)
+        return rate(step, *rest)
+
+    monkeypatch.setattr(loop, "learning_rate", lent)
+    assert not train(pack, tmp_path, recipe)
+    stopped, checkpoint = load_model(tmp_path).state_dict(), tmp_path / "checkpoints" / "generator.safetensors"
+    whole = checkpoint.stat().st_size
+    checkpoint.write_bytes(slim_checkpoint(checkpoint))
+    assert checkpoint.stat().st_size < whole / 3
+    assert train(pack, tmp_path, replace(recipe, lr=0.0), ready=lambda: steps.append("ready"))
+    assert steps == [0, 1, 2, "ready", 3, 4, 5]
+    torch.testing.assert_close(load_model(tmp_path).state_dict(), stopped, atol=2e-3, rtol=1e-3)
 
 
 def test_muon_steps_as_torchs_own_does():
@@ -120,8 +150,8 @@ def test_both_stages_of_the_papers_recipe_learn_and_only_its_named_parts_change(
     narrow = {"widths": (8, 16, 16, 32), "decoder_widths": (32, 16, 16, 8), "code_dim": 32, "codes": 64}
     preset = replace(PRESETS["paper"], **narrow, depth=2, hidden=64, heads=2)
     recipe = make_recipe(preset="paper", episodes=1, episode_size=3, vgg_stages=1)
-    batch = Episodes(read_pack(pack), recipe, picks=3)[0][0].finish(0.0)
-    small = {name: torch.nn.functional.avg_pool2d(getattr(batch, name), 4) for name in ("styled", "content")}
+    batch = Episodes(read_pack(pack), recipe, picks=3)[0][0].finish(recipe)
+    small = {name: torch.nn.functional.avg_pool2d(getattr(batch, name), 4) for name in ("styled", "seen", "content")}
     batch = batch._replace(**small, regions=batch.regions.view(-1, 16, 16)[:, ::4, ::4].flatten(1))
 
     tokenizer, generator = build_tokenizer(preset), build_generator(preset)
