@@ -25,32 +25,31 @@ HARD = {  # the first two are training faces
     "Un Gungseo": "brush",
 }
 DENSE = "龍嚢鬱乪僱魔麟籍"
-CELL, LABEL, HEADING = 96, 110, 34
+CELL, POSTER, LABEL, HEADING = 96, 320, 110, 34
 
 
-def rows_of(pipe: VQFontPipeline, face: Face, chars: str) -> dict[str, np.ndarray]:
+def rows_of(pipe: VQFontPipeline, face: Face, chars: str, size: int) -> dict[str, np.ndarray]:
     references = load_references(face)
     references = references.without(set(references.glyphs) - set(REFERENCE))
     outlines = pipe(chars, references=references).outlines
     return {
-        "references": references.draw([char for char in REFERENCE if face.has(char)][: len(chars)], CELL),
-        "generated": rasterize([outlines.get(char, Outline()) for char in chars], references.frame, CELL),
-        "real": face.draw(chars, references.frame, CELL),
+        "generated": rasterize([outlines.get(char, Outline()) for char in chars], references.frame, size),
+        "real": face.draw(chars, references.frame, size),
     }
 
 
 def save(blocks: dict[str, dict[str, np.ndarray]], path: Path) -> None:
-    columns = max(len(row) for rows in blocks.values() for row in rows.values())
-    sheet = Image.new("L", (LABEL + CELL * columns, sum(HEADING + CELL * len(rows) for rows in blocks.values())), 255)
+    columns, cell, _ = next(iter(blocks.values()))["real"].shape
+    sheet = Image.new("L", (LABEL + cell * columns, (HEADING + 2 * cell) * len(blocks)), 255)
     draw, font, top = ImageDraw.Draw(sheet), ImageFont.truetype(built_in_face().path, 18), 0
     for title, rows in blocks.items():
         draw.line((0, top, sheet.width, top), 200)
         draw.text((6, top + 6), title, 0, font)
         top += HEADING
         for label, inks in rows.items():
-            draw.text((6, top + CELL // 2), label, 110, font, anchor="lm")
+            draw.text((6, top + cell // 2), label, 110, font, anchor="lm")
             sheet.paste(Image.fromarray(255 - np.hstack(list(inks))), (LABEL, top))
-            top += CELL
+            top += cell
     sheet.quantize(16).save(path, optimize=True)
 
 
@@ -58,9 +57,11 @@ def main(fonts: Path, out: Path) -> None:
     pipe = VQFontPipeline.from_pretrained("base")
     faces = {name: face for role in ("train", "validation", "test") for name, face in fetch_faces(fonts, role).items()}
     common = "".join(char for char in UNSEEN if all(faces[name].has(char) for name in SHOWN))[:12]
-    save({name: rows_of(pipe, faces[name], common) for name in SHOWN}, out / "samples.png")
-    blocks = {f"{name}: {why}": rows_of(pipe, faces[name], DENSE + common[:4]) for name, why in HARD.items()}
-    save({title: dict(list(rows.items())[1:]) for title, rows in blocks.items()}, out / "hard-cases.png")
+    save({name: rows_of(pipe, faces[name], common[:6], POSTER) for name in SHOWN}, out / "poster.png")
+    blocks = {f"{name}: {why}": rows_of(pipe, faces[name], DENSE + common[:4], CELL) for name, why in HARD.items()}
+    save(blocks, out / "hard-cases.png")
+    tested = {name: "".join(filter(faces[name].has, UNSEEN))[:12] for name in fetch_faces(fonts, "test")}
+    save({name: rows_of(pipe, faces[name], chars, CELL) for name, chars in tested.items()}, out / "test-sheet.png")
 
 
 if __name__ == "__main__":

@@ -27,10 +27,9 @@ def check(generator, encode, paint):
             encoded = generator.encode(*references)
             style = encoded.summary.mean(0).repeat(len(wanted), 1)
             ink = generator(*characters, encoded, picks, style).ink
-        summary, *memory = encode(*references)
-        for found, exact in zip(
-            (summary, *memory[:-1]), (encoded.summary, *encoded.memory, *encoded.layout_memory), strict=True
-        ):
+        *outputs, regions = encode(*references)
+        memory = *encoded.memory, *encoded.layout_memory, regions
+        for found, exact in zip(outputs, (encoded.summary, *memory[:-1]), strict=True):
             assert (found - exact).norm() <= 1e-3 * exact.norm()
         assert ink.std() > 0.1
         assert (paint(*characters, picks, style, references[2], *memory) - ink).abs().max() < 0.01
