@@ -77,6 +77,13 @@ def with_speck_and_neighbour(glyph):
     return marked
 
 
+def under_a_worn_rule(glyph):
+    marked = ImageOps.expand(glyph, 30, 255).resize((376, 376), Image.Resampling.BICUBIC)
+    for left in (40, 130, 260):
+        ImageDraw.Draw(marked).line((left, 24, left + 55, 23), 0, 2)
+    return marked
+
+
 def keyed(convert, colour):
     def with_key(glyph):
         picture = convert(glyph)
@@ -133,6 +140,7 @@ FORMS = {
     "wide-margins.png": lambda g: ImageOps.expand(g, (200, 30, 90, 100), 255),
     "dust.png": with_dust,
     "speck-and-neighbour.png": with_speck_and_neighbour,
+    "worn-rule.png": under_a_worn_rule,
     "white-keyed-out.png": keyed(lambda glyph: glyph.convert("P"), 255),
     "white-keyed-out-in-colour.png": keyed(coloured("navy", "white"), (255, 255, 255)),
     "black-keyed-out.png": keyed(ImageOps.invert, 0),
