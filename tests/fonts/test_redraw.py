@@ -217,3 +217,11 @@ def test_a_clogged_glyph_gets_its_gaps_back_and_a_guide_finds_its_glyph():
     assert pieces(clogged)[1] < pieces(guide)[1] <= pieces(restored(clogged, guide))[1]
     moved = np.roll(guide, 2, 0)
     assert overlap(laid_over(guide, moved), moved) > 0.8 > overlap(guide, moved)
+
+
+def test_a_small_counter_is_opened_where_filling_it_would_leave_a_blot():
+    ink = np.zeros((1, 128, 128), np.uint8)
+    ink[0, 30:48, 30:48], ink[0, 38:40, 37:41] = 255, 0  # a 口 that has all but closed
+    ink[0, 80:88, 20:110], ink[0, 83:85, 60:62] = 255, 0  # a pinhole in a plain stroke
+    (drawn,) = rasterize(manner().draw(ink), CONTENT_FRAME)
+    assert (drawn[33:45, 33:45] < 128).sum() >= 20 and drawn[82:86, 55:67].min() == 255

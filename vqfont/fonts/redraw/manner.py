@@ -6,6 +6,7 @@ import numpy as np
 
 from vqfont.fonts.outline import Frame, Outline, rasterize
 from vqfont.fonts.redraw.centre_lines import EvenPen
+from vqfont.fonts.redraw.counters import Counters, shrunk
 from vqfont.fonts.redraw.fitting import fit, sharpen
 from vqfont.fonts.redraw.fragments import Fragments
 from vqfont.fonts.redraw.rings import ZOOM, Rings
@@ -25,6 +26,7 @@ class Manner:
         self._frame = frame
         rings, inks = Rings.sample(outlines, frame), rasterize(outlines, frame)
         self._stems, self._axes = StemWidths(rings, inks), Axes(rings)
+        self._counters = Counters(inks[:: -(-len(inks) // 48)])
         self._pen = EvenPen(inks[:: -(-len(inks) // 24)]) if self._axes.ruled < _FREEHAND else None
         outward = np.angle(rings.edges * rings.edges[rings.before].conj()) < -1.2  # by about a right angle
         self.plain = self._axes.ruled > 0.2 and (rings.corners * outward).mean() > _SHARP
@@ -40,6 +42,7 @@ class Manner:
     def draw(self, inks: np.ndarray, *, foreign: bool = False) -> list[Outline]:
         """Outlines in this manner for uint8 (n, 128, 128) pictures. `foreign` ones are another font's letters."""
         inks = np.stack([*map(self._pen.rewrite, inks)]) if self._pen else inks
+        inks = inks if foreign else np.stack([*map(self._counters.opened, inks)])
         if not any(traced := trace(inks, self._frame, min_area=_SMALLEST)):
             return traced
         given = Rings.sample(traced, self._frame)
@@ -50,5 +53,7 @@ class Manner:
             near = (40 * given.blurred(given.corners, 7)).clip(0, 1)
             rings = rings.moved(even.points + near * (rings.points - even.points), rings.corners * near)
             exact = self._axes.exact_in(given).astype(np.float32)
+        kept = shrunk(given, rings)
+        rings, exact = rings.moved(np.where(kept, given.points, rings.points), rings.corners * ~kept), exact * ~kept
         rings, lines = self._axes.straighten(sharpen(rings), exact)
         return fit(rings, lines, self._frame, len(inks))
