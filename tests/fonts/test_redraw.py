@@ -225,3 +225,19 @@ def test_a_small_counter_is_opened_where_filling_it_would_leave_a_blot():
     ink[0, 80:88, 20:110], ink[0, 83:85, 60:62] = 255, 0  # a pinhole in a plain stroke
     (drawn,) = rasterize(manner().draw(ink), CONTENT_FRAME)
     assert (drawn[33:45, 33:45] < 128).sum() >= 20 and drawn[82:86, 55:67].min() == 255
+
+
+def test_a_rough_hand_gives_rough_edges_and_a_smooth_one_smooth():
+    def hand(chars, roughness):
+        soft = ndimage.gaussian_filter(wobbled(SANS.draw(chars, CONTENT_FRAME), 2.0) / 255, (0, 1, 1))
+        noise = ndimage.gaussian_filter(np.random.default_rng(1).normal(size=soft.shape), (0, 1, 1))
+        return (255 * (3 * (soft * (1 + roughness * noise) - 0.5) + 0.5).clip(0, 1)).astype(np.uint8)
+
+    def wavering(outlines):
+        large = rasterize(outlines, CONTENT_FRAME, 512) / 255
+        return np.abs(large - (ndimage.gaussian_filter(large, (0, 4, 4)) > 0.5)).sum()
+
+    rough, smooth = (Manner(trace(hand(KNOWN, by), CONTENT_FRAME), CONTENT_FRAME) for by in (0.8, 0))
+    painted, real = hand(NEW, 0), wavering(trace(hand(NEW, 0.8), CONTENT_FRAME))
+    assert wavering(rough.draw(painted)) == pytest.approx(real, rel=0.12)
+    assert wavering(smooth.draw(painted)) < 0.85 * real

@@ -9,6 +9,7 @@ from vqfont.fonts.redraw.centre_lines import EvenPen
 from vqfont.fonts.redraw.counters import Counters, shrunk
 from vqfont.fonts.redraw.fitting import fit, sharpen
 from vqfont.fonts.redraw.fragments import Fragments
+from vqfont.fonts.redraw.grain import Grain
 from vqfont.fonts.redraw.rings import ZOOM, Rings
 from vqfont.fonts.redraw.stems import StemWidths
 from vqfont.fonts.redraw.straight import Axes
@@ -27,7 +28,8 @@ class Manner:
         rings, inks = Rings.sample(outlines, frame), rasterize(outlines, frame)
         self._stems, self._axes = StemWidths(rings, inks), Axes(rings)
         self._counters = Counters(inks[:: -(-len(inks) // 48)])
-        self._pen = EvenPen(inks[:: -(-len(inks) // 24)]) if self._axes.ruled < _FREEHAND else None
+        freehand = self._axes.ruled < _FREEHAND
+        self._pen, self._grain = (EvenPen(inks[:: -(-len(inks) // 24)]), Grain(rings)) if freehand else (None, None)
         outward = np.angle(rings.edges * rings.edges[rings.before].conj()) < -1.2  # by about a right angle
         self.plain = self._axes.ruled > 0.2 and (rings.corners * outward).mean() > _SHARP
         self._long = Fragments(rings, self._axes.exact, reach=24, noise=1.2, pull=20, most=16000)
@@ -55,5 +57,6 @@ class Manner:
             exact = self._axes.exact_in(given).astype(np.float32)
         kept = shrunk(given, rings)
         rings, exact = rings.moved(np.where(kept, given.points, rings.points), rings.corners * ~kept), exact * ~kept
+        rings = self._grain.added(rings) if self._grain else rings
         rings, lines = self._axes.straighten(sharpen(rings), exact)
         return fit(rings, lines, self._frame, len(inks))
