@@ -1,71 +1,52 @@
-"""Does SSEM help, with the paper's boxes or with true regions? A half-width `base`, trained alike six times.
+"""Does SSEM help, with the paper's boxes or with true regions? python recipes/ablate_regions.py FONTS CORPUS.pack OUT
 
-python recipes/ablate_regions.py train CORPUS.pack OUT NUMBER  # for each NUMBER from 0 to 5, best on a GPU
-python recipes/ablate_regions.py score FONTS OUT               # on the validation faces
+The arguments are those of ablations.py. Its narrow model with a layout step trains twice in each way, and its own
+pictures are scored, since redrawing would hide small differences.
 """
 
-import shutil
 import sys
 from itertools import product
 from pathlib import Path
 
 import torch
+from ablations import LAYOUT, SHARED, SMALL
 from fetch_fonts import fetch_faces
 
 from vqfont import VQFontPipeline
-from vqfont.pipelines import load_model, save_model
-from vqfont.saving.hub import SHIPPED
+from vqfont.fonts import Face, load_references
+from vqfont.losses import LPIPSLoss
+from vqfont.training.data.splits import REFERENCE, UNSEEN
 from vqfont.training.recipe import make_recipe
 from vqfont.training.train import train
 
-STEPS, CHARACTERS = 1200, 96
-HALF = {
-    "widths": (24, 96),
-    "heads": 2,
-    "attention_depth": 2,
-    "depth": 1,
-    "hidden": 192,
-    "style_dim": 64,
-    "layout_depth": 2,
-    "layout_dim": 96,
-    "layout_heads": 2,
-    "layout_width": 32,
-}
+STEPS, CHARACTERS = 700, 48
 VARIANTS = {
-    "no SSEM": {"structure": False},
+    "No SSEM": {"structure": False},
     "SSEM, the paper's boxes": {"true_regions": False},
     "SSEM, true regions": {"true_regions": True},
 }
-RUNS = list(product(VARIANTS, (0, 1)))
-SHARED = {"episodes": 4, "episode_size": 20, "made_up": 0, "lr": 3e-3, "untrusted": 0.55, "trusted": 0.2}
-MEASURES = ("l1", "ssim", "lpips")
 
 
-def train_one(pack: Path, out: Path, number: int, steps: int = STEPS) -> None:
-    (name, seed), work = RUNS[number], out / f"work-{number}"
-    shutil.copytree(SHIPPED / "base" / "tokenizer", work / "start" / "tokenizer", dirs_exist_ok=True)
-    vgg = str(SHIPPED / "vgg16-first-stages.safetensors")
-    recipe = make_recipe(**SHARED, model=HALF | VARIANTS[name], seed=seed, steps=steps, replay=True, vgg_weights=vgg)
-    train(pack, work / "run", recipe, init=work / "start")
-    save_model(load_model(work / "run"), out / f"model-{number}", dtype=torch.float16)
+@torch.no_grad()
+def errors(pipe: VQFontPipeline, face: Face, lpips: LPIPSLoss) -> torch.Tensor:
+    whole, asked = load_references(face), "".join(filter(face.has, UNSEEN))[:CHARACTERS]
+    made = pipe.paint(asked, whole.without(set(whole.glyphs) - set(REFERENCE))).cpu()
+    real = torch.from_numpy(whole.draw(asked))[:, None] / 255
+    return torch.stack([(made - real).abs().mean(), lpips(made, real)])
 
 
-def score(fonts: Path, out: Path) -> None:
-    from vqfont.training.evaluate import evaluate  # needs the `ocr` extra, which a GPU machine may lack
-
-    faces = {"validation": list(fetch_faces(fonts, "validation").values())}
-    print("| Variant | Seed |", " | ".join(MEASURES), "|\n|---|---" + "|---" * len(MEASURES) + "|")
-    for number, (name, seed) in enumerate(RUNS):
-        report = evaluate(VQFontPipeline.from_pretrained(out / f"model-{number}"), faces, count=CHARACTERS)
-        means = report.summary()["validation"]["generated"]
-        print(f"| {name} | {seed} |", *(f"{means[measure]:.4f} |" for measure in MEASURES), flush=True)
+def main(fonts: Path, pack: Path, out: Path) -> None:
+    faces, lpips = fetch_faces(fonts, "validation").values(), LPIPSLoss(2)
+    print("| Variant | Seed | L1 | LPIPS, two stages |\n|---|---|---|---|")
+    for number, (seed, name) in enumerate(product((0, 1), VARIANTS)):
+        model, folder = SMALL | LAYOUT | {"codebook": False} | VARIANTS[name], out / f"regions-{number}"
+        train(pack, folder, make_recipe(**SHARED, model=model, seed=seed, steps=STEPS, tokenizer_share=0))
+        pipe = VQFontPipeline.from_pretrained(folder, dtype=torch.float32)
+        l1, distance = torch.stack([errors(pipe, face, lpips) for face in faces]).mean(0)
+        print(f"| {name} | {seed} | {l1:.4f} | {distance:.4f} |", flush=True)
 
 
 if __name__ == "__main__":
-    match sys.argv[1:]:
-        case ["train", pack, out, *numbers] if numbers:
-            train_one(Path(pack), Path(out), *map(int, numbers))
-        case ["score", fonts, out]:
-            score(Path(fonts), Path(out))
-        case _:
-            sys.exit(__doc__)
+    if len(sys.argv) != 4:
+        sys.exit(__doc__)
+    main(*map(Path, sys.argv[1:]))

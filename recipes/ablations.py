@@ -25,7 +25,9 @@ SMALL = {
     "references": 3,
     "hints": False,
     "layout_depth": 0,
+    "true_regions": False,
 }
+LAYOUT = {"layout_depth": 1, "layout_dim": 64, "layout_width": 32}
 VARIANTS = {  # changes to the model, and to the recipe
     "no codebook, no SSEM": ({"codebook": False, "structure": False}, {}),
     "codebook, no SSEM": ({"structure": False}, {}),
@@ -34,7 +36,7 @@ VARIANTS = {  # changes to the model, and to the recipe
     "fixed decoder": ({}, {"tuned_decoder_layers": 0}),
     "128 codes": ({"codes": 128}, {}),
     "1,024 codes": ({"codes": 1024}, {}),
-    "with the layout step": ({"layout_depth": 1, "layout_dim": 64, "layout_width": 32}, {}),
+    "with the layout step": (LAYOUT, {}),
 }
 SHARED = {"preset": "tiny", "episodes": 2, "episode_size": 8, "made_up": 0, "lr": 3e-3, "losses": {"ink": 2}}
 MEASURES = ("l1", "ssim", "lpips", "ocr_accuracy")
