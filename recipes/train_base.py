@@ -1,4 +1,4 @@
-"""The recipe of the shipped weights, for a GPU that is lent briefly and has no network. It needs the `train` extra.
+"""Train the shipped weights further, on a GPU that is lent briefly and has no network. It needs the `train` extra.
 
 python recipes/train_base.py prepare CARRY  # with a network: the fonts and VGG16, as pieces in CARRY
 python recipes/train_base.py train CARRY    # trains, and after SIGTERM or --stop-after goes on where it stopped
@@ -51,9 +51,10 @@ def prepare(carry: Path, fonts: Path | None) -> None:
         split(vgg.read_bytes(), carry, "vgg")
 
 
-def grown(start: Path) -> torch.nn.Module:
-    """The `base` preset with the weights of an earlier, shallower model. The new layers begin by adding nothing."""
-    generator, known = build_generator(get_preset("base")), load_model(start).state_dict()
+def grown(start: Path, config: Path) -> torch.nn.Module:
+    """The model of `config` with the weights of an earlier, shallower one. The new layers begin by adding nothing."""
+    generator = build_generator(replace(get_preset("base"), **make_recipe(config).model))
+    known = load_model(start).state_dict()
     for name, weight in generator.state_dict().items():
         if name not in known and any(last in name for last in (".to_out.", ".mlp.2.")):
             weight.zero_()
@@ -61,12 +62,12 @@ def grown(start: Path) -> torch.nn.Module:
     return generator
 
 
-def unpack(carry: Path, start: Path) -> None:
+def unpack(carry: Path, start: Path, config: Path) -> None:
     """Make CARRY/work, which never travels, from the pieces."""
     work = carry / "work"
     write_files(work, {"corpus.pack": joined(carry, "corpus"), "vgg.npz": joined(carry, "vgg")})
     shrink_vgg.restore(str(work / "vgg.npz"), str(work / "vgg.safetensors"))
-    save_model(grown(start), work / "start")
+    save_model(grown(start, config), work / "start")
     shutil.copytree(start / "tokenizer", work / "start" / "tokenizer", dirs_exist_ok=True)
     if (state := joined(carry, "state")) and not (work / CHECKPOINT).exists():
         write_files((work / CHECKPOINT).parent, {CHECKPOINT.name: state})
@@ -93,8 +94,8 @@ def run(args: argparse.Namespace) -> bool:
             split(slim_checkpoint(work / CHECKPOINT), args.carry, "state")
 
 
-def write_model(carry: Path, start: Path) -> None:
-    generator = grown(start)
+def write_model(carry: Path, start: Path, config: Path) -> None:
+    generator = grown(start, config)
     generator.load_state_dict({k.removeprefix("model/generator."): v for k, v in load(joined(carry, "state")).items()})
     save_model(generator, carry / "base", dtype=torch.float16)
     shutil.copytree(start / "tokenizer", carry / "base" / "tokenizer", dirs_exist_ok=True)
@@ -114,9 +115,9 @@ if __name__ == "__main__":
     if args.step == "prepare":
         prepare(args.carry, args.fonts)
     elif args.step == "model":
-        write_model(args.carry, args.start)
+        write_model(args.carry, args.start, args.config)
     elif args.uncompiled:
         run(args)
     else:
-        unpack(args.carry, args.start)
+        unpack(args.carry, args.start, args.config)
         print("Done." if run(args) else "Stopped. Run the same command to go on.")

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import onnxruntime
@@ -9,7 +10,7 @@ import torch
 from tests.blocks.cases import small_paper_preset
 from tests.paths import ROOT, SAMPLE
 from vqfont.fonts.face import CONTENT_FRAME, Face, built_in_face
-from vqfont.pipelines import build_generator
+from vqfont.pipelines import PRESETS, build_generator
 from vqfont.pipelines.export import export_generator, save_onnx
 
 
@@ -35,7 +36,9 @@ def check(generator, encode, paint):
         assert (paint(*characters, picks, style, references[2], *memory) - ink).abs().max() < 0.01
 
 
-@pytest.fixture(scope="module", params=["tiny", small_paper_preset()], ids=["tiny", "paper"])
+@pytest.fixture(
+    scope="module", params=[replace(PRESETS["tiny"], true_regions=True), small_paper_preset()], ids=["tiny", "paper"]
+)
 def exported(request):
     torch.manual_seed(0)
     generator = build_generator(request.param).eval().requires_grad_(False)
