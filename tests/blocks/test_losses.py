@@ -182,7 +182,7 @@ def test_a_term_needs_its_input_unless_its_weight_is_zero(pictures):
 
 
 def test_importing_blocks_pulls_in_no_heavy_library():
-    heavy = "{'timm', 'lpips', 'onnx', 'torchvision', 'fontTools', 'scipy', 'accelerate', 'gradio'}"
+    heavy = "{'timm', 'lpips', 'onnx', 'torchvision', 'fontTools', 'scipy', 'accelerate', 'fastapi'}"
     subprocess.run(
         [sys.executable, "-c", f"import sys, vqfont.losses, vqfont.pipelines; assert not {heavy} & {{*sys.modules}}"],
         check=True,

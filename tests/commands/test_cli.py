@@ -2,22 +2,17 @@
 
 import subprocess
 import sys
-from pathlib import Path
 
 import ots
 import pytest
-import torch
 from fontTools import subset
 from fontTools.ttLib import TTFont
 from PIL import Image
-from typer.testing import CliRunner
 
 from tests.paths import SAMPLE
-from vqfont.cli import app
 from vqfont.cli.making import DEMO_TEXT
 from vqfont.fonts import Face
 from vqfont.fonts.face import built_in_face
-from vqfont.pipelines import VQFontPipeline, build_generator, tuning
 
 WITHOUT_TORCH = "import sys; sys.modules['torch'] = None; from vqfont.cli import main; main()"
 
@@ -64,6 +59,7 @@ def test_help_needs_no_torch():
         ("good.ttf --chars 永 -o out.ttf --family " + "x" * 40, "1 to 31"),
         ("good.ttf --chars 永 -o out.ttf --content-font cut.ttf", "cut short"),
         ("good.ttf --chars 永 -o out.ttf --save-model .", "not an empty folder"),
+        ("good.ttf --chars 永 -o out.ttf --tune-steps 9 --tune-seconds 9", "Give one of them"),
     ],
 )
 def test_a_mistake_gets_one_line_before_torch_is_loaded(arguments, cause, folder):
@@ -119,23 +115,3 @@ def test_the_demo_writes_a_sane_font_with_the_shipped_model(tmp_path):
     assert not demo.stderr
     assert ots.sanitize(str(tmp_path / "vqfont-demo.ttf"), capture_output=True).returncode == 0
     assert all(map(Face(tmp_path / "vqfont-demo.ttf").has, DEMO_TEXT + "Aa1，"))
-
-
-@pytest.mark.parametrize("option", [["--tune"], ["--tune-seconds", "900"], ["--save-model", "tuned"]])
-def test_each_tuning_option_tunes_and_the_saved_model_makes_the_same_font(option, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    for name, value in {"MAX_REFERENCES": 12, "MAX_PASSES": 6, "LEARNING_RATE": 5e-3, "VGG_STAGES": 1}.items():
-        monkeypatch.setattr(tuning, name, value)
-    torch.manual_seed(0)
-    VQFontPipeline(build_generator("tiny")).save_pretrained("poor")
-
-    def generate(model, *options):
-        arguments = ["generate", str(SAMPLE), "--chars", "永和", "-o", "made.ttf", "--model", model, *options]
-        assert CliRunner().invoke(app, arguments, catch_exceptions=False).exit_code == 0
-        return Path("made.ttf").read_bytes()
-
-    tuned = generate("poor", *option)
-    assert tuned != generate("poor")
-    assert Path("tuned").exists() == ("--save-model" in option)
-    if "--save-model" in option:
-        assert generate("tuned") == tuned

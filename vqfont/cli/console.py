@@ -11,10 +11,14 @@ if TYPE_CHECKING:
     from vqfont.fonts import Face, Glyphs
 
 
-def proof_paths(output: Path) -> list[Path]:
-    """a.ttf has a.proof.png and a.proof.html. Any other output keeps its whole name, so that no two share a proof."""
+def beside(output: Path, suffix: str) -> Path:
+    """a.ttf has a.proof.png beside it. Any other output keeps its whole name, so that no two share such a file."""
     output = output.resolve()
-    return [output.with_name(f"{output.name.removesuffix('.ttf')}.proof.{kind}") for kind in ("png", "html")]
+    return output.with_name(output.name.removesuffix(".ttf") + suffix)
+
+
+def proof_paths(output: Path) -> list[Path]:
+    return [beside(output, ".proof.png"), beside(output, ".proof.html")]
 
 
 def check_proofs(output: Path, inputs: list[Path]) -> None:

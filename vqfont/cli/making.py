@@ -44,6 +44,7 @@ def generate(
     device: options.Device = None,
     tune: options.Tune = False,
     tune_seconds: options.TuneSeconds = None,
+    tune_steps: options.TuneSteps = None,
     save_model: options.SaveModel = None,
     face: options.FaceName = None,
     instance: options.Instance = None,
@@ -68,7 +69,8 @@ def generate(
     plan_output(output, loaded.paths, family, format)
     check_proofs(output, [*inputs, *loaded.paths])
 
-    glyphs = paint(chars, loaded, model, device, Tuning(tune, tune_seconds, save_model), "".join(redo or ()), seed)
+    tuning = Tuning(tune, tune_seconds, tune_steps, save_model, output)
+    glyphs = paint(chars, loaded, model, device, tuning, "".join(redo or ()), seed)
     glyphs.save(output, family=family, format=format, style=style, version=version, designer=designer)
     report(glyphs, output, family)
 
@@ -108,6 +110,7 @@ def extend(
     device: options.Device = None,
     tune: options.Tune = False,
     tune_seconds: options.TuneSeconds = None,
+    tune_steps: options.TuneSteps = None,
     save_model: options.SaveModel = None,
     face: options.FaceName = None,
     instance: options.Instance = None,
@@ -137,7 +140,8 @@ def extend(
     check_proofs(output, inputs)
     loaded = load_references([job.face, *fixes], content)
 
-    glyphs = paint(job.missing, loaded, model, device, Tuning(tune, tune_seconds, save_model), again, seed)
+    tuning = Tuning(tune, tune_seconds, tune_steps, save_model, output)
+    glyphs = paint(job.missing, loaded, model, device, tuning, again, seed)
     report(glyphs, output, job.family, job.save(glyphs, output), behind=job.face)
 
 

@@ -20,7 +20,10 @@ Forms = Annotated[
 Device = Annotated[str | None, Option(help="cpu, cuda, cuda:1 or mps. [default: a GPU if there is one]")]
 Tune = Annotated[bool, Option("--tune", help="First adapt the model to the references. Takes up to three minutes.")]
 TuneSeconds = Annotated[float | None, Option(min=1, help="Tune for this long. Implies --tune.")]
-SaveModel = Annotated[Path | None, Option(help="Keep the tuned model in this new folder, for --model. Implies --tune.")]
+TuneSteps = Annotated[int | None, Option(min=1, help="Tune for this many steps, which repeats. Implies --tune.")]
+SaveModel = Annotated[
+    Path | None, Option(help="A new folder for the tuned model. Implies --tune. [default: beside the output]")
+]
 FaceName = Annotated[str | None, Option("--face", help="The face of a collection, by number or name.")]
 Instance = Annotated[str | None, Option(help="The instance of a variable font: a style's name, or wght=650.")]
 Redo = Annotated[list[str] | None, Option(help="Characters to draw again, even if the references have them.")]

@@ -4,13 +4,12 @@ import gc
 import os
 import sys
 import zlib
-from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import typer
 
 from vqfont.cli.console import progress_bar
+from vqfont.cli.tuning import Tuning
 from vqfont.errors import InputError
 
 if TYPE_CHECKING:
@@ -18,24 +17,11 @@ if TYPE_CHECKING:
     from vqfont.pipelines import VQFontPipeline
 
 
-@dataclass(frozen=True)
-class Tuning:
-    """The options on tuning. Any one of them asks for it."""
-
-    asked: bool
-    seconds: float | None
-    folder: Path | None
-
-    def __bool__(self) -> bool:
-        return bool(self.asked or self.seconds or self.folder)
-
-
 def paint(
     chars: str, references: "References", model: str, device: str | None, tuning: Tuning, redo: str, seed: int | None
 ) -> "Glyphs":
     """Make `chars`, against the references' content font. Those of `redo` are made even if they have them."""
     from vqfont.fonts import FontJob
-    from vqfont.fonts.files import check_output
 
     for line in references.skipped:
         print(line, file=sys.stderr)
@@ -45,8 +31,7 @@ def paint(
     sharded = "LOCAL_RANK" in os.environ and int(os.environ.get("WORLD_SIZE", 1)) > 1  # under `accelerate launch`
     if sharded and tuning:
         raise InputError("Tuning runs in one process. Tune with --save-model first, then launch with --model.")
-    if tuning.folder:
-        check_output(tuning.folder, folder=True)
+    tuning.check()
     if not (job := FontJob(chars, references)).wanted:
         if not (glyphs := job.finish()).chars:
             raise InputError(f"The content font has none of {chars[:20]}. Give one that does as --content-font.")
@@ -56,7 +41,7 @@ def paint(
     leader, device = _join_launch(device) if sharded else (True, device)
     pipe = _load(model, device)
     if tuning:
-        pipe = _tuned(pipe, references, tuning)
+        pipe = tuning.run(pipe, references)
     with progress_bar("Generating") as progress:
         glyphs = pipe(chars, references=references, seed=seed, progress=progress, sharded=sharded)
     if not leader:  # only the first process writes
@@ -81,15 +66,3 @@ def _load(model: str, device: str | None) -> "VQFontPipeline":
     gc.enable()
     keep_freed_memory()
     return VQFontPipeline.from_pretrained(model, device=device)
-
-
-def _tuned(pipe: "VQFontPipeline", references: "References", tuning: Tuning) -> "VQFontPipeline":
-    from vqfont.pipelines.pipeline import TUNE_SECONDS
-
-    with progress_bar("Tuning") as progress:
-        tuned = pipe.tune(references, progress=progress, seconds=tuning.seconds or TUNE_SECONDS)
-    if tuned is pipe:
-        print("Tuning did not improve on the model, so it is used as it was.", file=sys.stderr)
-    if tuning.folder:
-        tuned.save_pretrained(tuning.folder)
-    return tuned
