@@ -9,6 +9,7 @@ from tests.paths import SAMPLE, STORED
 from vqfont.errors import InputError
 from vqfont.fonts import Face, FontJob, load_references
 from vqfont.fonts.face import built_in_face
+from vqfont.fonts.pictures.identity import Resemblance, faults
 from vqfont.fonts.sheets.printing import sheet_pdf
 
 SERIF, TEXT = built_in_face(serif=True), "天地玄黄宇宙洪荒日月盈辰"
@@ -49,6 +50,21 @@ def test_one_wrong_picture_is_left_out_and_named(name, folder):
     read = load_references(folder)
     assert read.supplied == clean.supplied and np.array_equal(read.draw(TEXT), clean.draw(TEXT))
     assert len(read.skipped) == 1 and f"{name}.png was skipped" in read.skipped[0]
+
+
+@pytest.mark.parametrize(("name", "shown"), ["东東", "风風", "饮飲", "发髮", "語语", "門门"])
+def test_a_traditional_form_under_a_simplified_name_is_left_out_and_so_is_the_reverse(name, shown, folder):
+    for char in name, shown:
+        picture(shown).save(folder / f"{char}.png")
+    read = load_references(folder)
+    assert read.has(shown) and not read.has(name)
+    assert read.skipped == (f"{folder / name}.png was skipped: it looks like {shown}, not {name}.",)
+
+
+def test_in_a_loose_hand_a_weak_picture_that_repeats_another_is_left_out():
+    leads, shapes = (2.3, 0.7, 0.7, 2.5, 0.9, 3.0, 4.5), np.eye(4)[[0, 0, 1, 2, 2, 3, 3]]
+    found = [Resemblance(lead, features=shape) for lead, shape in zip(leads, shapes)]
+    assert faults("如止是之之己已", found) == ["", "it looks like 如, not 止", "", "", "", "", ""]
 
 
 def test_an_unreadable_sheet_is_not_the_digit_that_it_is_named(folder):

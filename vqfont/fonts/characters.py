@@ -20,6 +20,7 @@ BASICS = "".join(map(chr, range(0x20, 0x7F))) + "\xa0\u3000，。、；：？！
 VERTICAL_FORMS = dict(zip("，。、（）《》〈〉【】〔〕「」『』…—", "︐︒︑︵︶︽︾︿﹀︻︼︹︺﹁﹂﹃﹄︙︱"))
 # The Kangxi radicals, each with the hanzi whose glyph it shares.
 RADICALS = {chr(code): unicodedata.normalize("NFKC", chr(code)) for code in range(0x2F00, 0x2FD6)}
+VARIANTS = Path(__file__).parent / "data" / "variants.txt"
 
 _HANZI = re.compile("[\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]")
 _CODECS = {"gb2312": "gb2312", "gbk": "gbk", "big5": "cp950", "jisx0208": "shift_jis"}
@@ -60,6 +61,11 @@ def charset(name: str) -> str:
     codes = range(0x8140, 0xFF00) if key != "big5" else (*range(0xA140, 0xC680), *range(0xC940, 0xF9D6))
     decoded = {code.to_bytes(2).decode(_CODECS[key], "replace") for code in codes}
     return distinct("".join(sorted(char for char in decoded if len(char) == 1)))
+
+
+def variants(char: str) -> str:
+    """The traditional forms of a simplified hanzi, or the simplified form of a traditional one."""
+    return _variants().get(char, "")
 
 
 def distinct(text: str) -> str:
@@ -132,6 +138,12 @@ def select_characters(
             command="Give --chars TEXT, --chars-file FILE or --charset gb2312.",
         )
     return chars
+
+
+@cache
+def _variants() -> dict[str, str]:
+    words = VARIANTS.read_text("utf-8").split()
+    return {form: word[0] for word in words for form in word[1:]} | {word[0]: word[1:] for word in words}
 
 
 def _plain_name(name: str) -> str:

@@ -1,4 +1,4 @@
-"""Is this picture that character? Each is compared with the content font's glyph, and with decoys."""
+"""Is this picture that character? Each is compared with the content font's glyph, decoys and its rivals."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 
 from vqfont.errors import Message
-from vqfont.fonts.characters import charset, is_hanzi
-from vqfont.fonts.face import CONTENT_FRAME, built_in_face
+from vqfont.fonts.characters import charset, is_hanzi, variants
+from vqfont.fonts.face import CONTENT_FRAME, Face, built_in_face
 from vqfont.fonts.likeness import describe
 from vqfont.fonts.outline import Frame, Outline, rasterize
 
@@ -18,17 +18,21 @@ from vqfont.fonts.outline import Frame, Outline, rasterize
 _LEAST_LEAD, _MOST_NEEDED, _BELOW_THE_REST = 0.3, 2.2, 3.3
 _LEAST_MEDIAN = 0.9
 _MOST_STROKES = 2.4  # times as much outline as the character has
+# By how much a variant must lead the character. A quick hand drops strokes but adds none, so a simpler one needs more.
+_FULLER_AHEAD, _SIMPLER_AHEAD = 0.6, 1.6
+_SAME_WRITING, _TWIN_AHEAD = 0.78, 1.0  # the likeness of one character written twice, and the lead of the true one
 _SIDE = 64
 
 
 class Resemblance(NamedTuple):
     lead: float | None  # None for punctuation, whose shapes are anyone's choice
     fault: str = ""  # what rules the picture out, whatever the others are like
+    features: np.ndarray | None = None  # of a hanzi's picture
 
 
-def resemblance(char: str, drawn: Outline, expected: Outline | None) -> Resemblance:
-    """How far `drawn` passes for `char`, which the content font draws as `expected`."""
-    if not expected:
+def resemblance(char: str, drawn: Outline, content: Face) -> Resemblance:
+    """How far `drawn` passes for `char`, as `content` draws it."""
+    if not (expected := content.outline(char)):
         return Resemblance(None)
     ink, model = _filling(drawn), _filling(expected)
     if _length(ink) > _MOST_STROKES * max(_length(model), 4 * _SIDE):
@@ -36,8 +40,18 @@ def resemblance(char: str, drawn: Outline, expected: Outline | None) -> Resembla
         return Resemblance(-np.inf if is_hanzi(char) else None, fault)
     if not char.isalnum():
         return Resemblance(None)
-    struck = is_hanzi(char) and _length(model) > 4 * _SIDE and _is_struck(ink, model)
-    return Resemblance(leads([ink], [model]).item(), Message("it is crossed out", "它已被划掉") if struck else "")
+    rivals = {form: _filling(outline) for form in variants(char) if (outline := content.outline(form))}
+    seen = _features([ink])
+    lead, *others = _leads(seen, _features([model, *rivals.values()]))[0].tolist()
+    if not is_hanzi(char):
+        return Resemblance(lead)
+    if _length(model) > 4 * _SIDE and _is_struck(ink, model):
+        return Resemblance(lead, Message("it is crossed out", "它已被划掉"))
+    for other, form in sorted(zip(others, rivals), reverse=True):
+        ahead = _FULLER_AHEAD if _length(rivals[form]) > _length(model) else _SIMPLER_AHEAD
+        if other > max(lead + ahead, _MOST_NEEDED):
+            return Resemblance(lead, _shows(form, char))
+    return Resemblance(lead, features=seen[0])
 
 
 def faults(chars: Sequence[str], found: Sequence[Resemblance]) -> list[str]:
@@ -51,20 +65,39 @@ def faults(chars: Sequence[str], found: Sequence[Resemblance]) -> list[str]:
         unlike = one.lead is not None and one.lead < (needed if is_hanzi(char) else _LEAST_LEAD)
         return one.fault or (Message(f"it doesn't look like {char}", f"它不像“{char}”") if unlike else "")
 
-    return list(map(fault, chars, found))
+    reasons = list(map(fault, chars, found))
+    passed = [at for at, one in enumerate(found) if one.features is not None and not reasons[at]]
+    names, scores = np.array([chars[at] for at in passed]), np.array([found[at].lead for at in passed])
+    features = np.array([found[at].features for at in passed])
+    for weak in np.flatnonzero(scores < _MOST_NEEDED):  # a wrong crop shows a character that the set has elsewhere
+        alike = (features @ features[weak]) * (scores > scores[weak] + _TWIN_AHEAD) * (names != names[weak])
+        if alike.max() > _SAME_WRITING:
+            reasons[passed[weak]] = _shows(names[alike.argmax()], names[weak])
+    return reasons
 
 
 def leads(inks: Sequence[np.ndarray], models: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
     """(inks, models): the lead of each picture as each character."""
-    seen, wanted = (describe(np.stack([*map(_squared, pictures)])) for pictures in (inks, models))
-    decoys = seen @ _decoys().T
-    return (seen @ wanted.T - decoys.mean(1, keepdims=True)) / (decoys.std(1, keepdims=True) + 1e-6)
+    return _leads(_features(inks), _features(models))
 
 
 def likeness(ink: np.ndarray, model: np.ndarray) -> float:
     """From about 0 to 1, how alike the characters in two uint8 pictures of any shapes are."""
-    one, other = describe(np.stack([_squared(ink), _squared(model)]))
+    one, other = _features([ink, model])
     return float(one @ other)
+
+
+def _shows(shown: str, named: str) -> Message:
+    return Message(f"it looks like {shown}, not {named}", f"它像“{shown}”，而不是“{named}”")
+
+
+def _features(inks: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
+    return describe(np.stack([*map(_squared, inks)]))
+
+
+def _leads(seen: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    decoys = seen @ _decoys().T
+    return (seen @ wanted.T - decoys.mean(1, keepdims=True)) / (decoys.std(1, keepdims=True) + 1e-6)
 
 
 def _squared(ink: np.ndarray) -> np.ndarray:

@@ -73,9 +73,7 @@ class Singles:
 def sift(found: Sequence[Found], content: Face, *, strict: bool = True) -> tuple[list[Found], list[Message]]:
     """Those glyphs that show their character, and a line on each of the others. If `strict`, most must show it."""
     seen = [
-        Resemblance(None, one.fault)
-        if one.fault
-        else resemblance(one.char, one.drawing.outline, content.outline(one.char))
+        Resemblance(None, one.fault) if one.fault else resemblance(one.char, one.drawing.outline, content)
         for one in found
     ]
     reasons = faults([one.char for one in found], seen)
