@@ -114,6 +114,27 @@ def test_any_svg_of_shapes_and_strokes_is_a_reference(tmp_path):
         load_references(tmp_path)
 
 
+@pytest.mark.parametrize(
+    "sheet",
+    [
+        '<style type="text/css">.paper{fill:#FFFFFF;} .pen{fill:none;stroke:#231815;stroke-width:8;}</style>',
+        "<defs><style>.pen,.paper{fill:#fff}/* a note */.pen{fill:none;stroke:#000;stroke-width:8px}</style></defs>",
+        "<defs><style><![CDATA[#a{stroke-width:8} path.pen{stroke:#000;stroke-width:1} *{fill:#fff}]]></style></defs>",
+    ],
+    ids=["Illustrator's save", "Illustrator's export", "by specificity"],
+)
+def test_an_svgs_style_sheet_counts(sheet, tmp_path):
+    def cross(body):
+        (tmp_path / "十.svg").write_text(f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 100 100">{body}</svg>')
+        return load_references(tmp_path).draw("十")
+
+    strokes = 'd="M10 50H90M50 8V92"'
+    shapes = f'<rect class="paper" width="100" height="100"/><g data-name="1"><path id="a" class="pen" {strokes}/></g>'
+    assert np.array_equal(cross(sheet + shapes), cross(f'<path {strokes} stroke="#000" stroke-width="8"/>'))
+    with pytest.raises(InputError, match="selector g > path"):
+        cross("<style>g > path{fill:#fff}</style>" + shapes)
+
+
 def test_extending_a_ufo_keeps_all_that_was_in_it_and_marks_what_is_new(fixes, tmp_path):
     vqfont("extend", SAMPLE, "--chars", "永", "--family", "Trial", "-o", source := tmp_path / "in.ufo")
     ufo = ufoLib2.Font.open(source)

@@ -38,6 +38,8 @@ def test_named_sets_have_their_standards_sizes(name, hanzi):
         '["\\u6c38\\u548c", "\\u4e5d"]',
         '["\\u6c381\\u548c2024", "\\U00004e5da"]',
         "&#x6C38;&#x548c; \\u{4e5d}",
+        "&#27704;&#21644; &#x4e5d;",
+        "永-和 U+4E5D?",
         "永 1920x1080 和 50x4e00 九 immunized",
         "6C38\n548C\n4E5D\n",
     ],
@@ -47,10 +49,14 @@ def test_layouts_and_unicode_encodings(read, data):
 
 
 @pytest.mark.parametrize(
-    "text", ["\\u4e00-\\u4e03", "[\\u4E00-\\u4E03]+", "U+4E00–4E03", "U+4E00 ~ U+4E03", "4E00—4E03"]
+    "text", ["\\u4e00-\\u4e03", "[\\u4E00-\\u4E03]+", "U+4E00–4E03", "U+4E00 ~ U+4E03", "4E00—4E03", "[一-七a-z]"]
 )
 def test_ranges_as_people_write_them(read, text):
     assert read(text) == "一丁丂七"
+
+
+def test_a_wildcard_of_css_is_a_range(read):
+    assert read("unicode-range: U+4E0?, U+6C38;") == "一丁丂七丄丅丆万丈三上下丌不与丏永"
 
 
 def test_a_surrogate_pair_is_one_character(read):

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageOps
 
 from tests import sheets
 from tests.paths import SAMPLE, STORED
@@ -59,6 +59,12 @@ def test_a_traditional_form_under_a_simplified_name_is_left_out_and_so_is_the_re
     read = load_references(folder)
     assert read.has(shown) and not read.has(name)
     assert read.skipped == (f"{folder / name}.png was skipped: it looks like {shown}, not {name}.",)
+
+
+def test_mirror_images_are_refused_and_symmetrical_hanzi_are_not():
+    with pytest.raises(InputError, match="mirror image"):
+        load_references({char: ImageOps.mirror(picture(char)) for char in TEXT})
+    assert not load_references({char: picture(char) for char in "一二三十口日田山中王工土"}).skipped
 
 
 def test_in_a_loose_hand_a_weak_picture_that_repeats_another_is_left_out():

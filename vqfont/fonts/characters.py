@@ -103,7 +103,7 @@ def read_characters(path: str | PathLike, encoding: str | None = None) -> str:
             raise InputError(f"The range {match[0]} in {path} runs backwards or past {MAX_CHARS:,} characters. Fix it.")
         return "".join(map(chr, range(first, last + 1)))
 
-    text = _CODE_RANGE.sub(expand, _ESCAPE.sub(_as_code, text))
+    text = _CODE_RANGE.sub(expand, _respelt(text))
     if re.sub(_DASH, "", text).isascii() and re.search(
         r"\b(?=\d*[a-f])(?=[a-f]*\d)[0-9a-f]{4,5}\b", text, re.IGNORECASE
     ):
@@ -148,6 +148,22 @@ def _variants() -> dict[str, str]:
 
 def _plain_name(name: str) -> str:
     return re.sub(r"[\s_-]", "", name.lower())
+
+
+def _respelt(text: str) -> str:
+    """`text` with escapes, HTML's decimal codes, CSS's U+4E?? and a pattern's [一-龥] in the hex of `_CODE_RANGE`."""
+
+    def span(first: int, last: int) -> str:
+        return f"&#x{first:04x};-&#x{last:04x};"
+
+    def bracketed(group: re.Match) -> str:
+        return re.sub(f"({_HANZI.pattern})-({_HANZI.pattern})", lambda ends: span(*map(ord, ends.groups())), group[0])
+
+    text = re.sub(r"\[[^\[\]\s,\"]+\]", bracketed, text)
+    text = re.sub(r"&#(\d{2,6});", lambda code: f"&#x{int(code[1]):04x};", text)
+    wild = r"(?i)\bu\+(?![0-9a-f]{4})(?=[0-9a-f?]{4,5}(?![0-9a-f?]))([0-9a-f]+\?+)"
+    text = re.sub(wild, lambda code: span(*(int(code[1].replace("?", digit), 16) for digit in "0f")), text)
+    return _ESCAPE.sub(_as_code, text)
 
 
 def _as_code(escape: re.Match) -> str:

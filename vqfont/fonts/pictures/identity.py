@@ -28,6 +28,7 @@ class Resemblance(NamedTuple):
     lead: float | None  # None for punctuation, whose shapes are anyone's choice
     fault: str = ""  # what rules the picture out, whatever the others are like
     features: np.ndarray | None = None  # of a hanzi's picture
+    mirrored: bool = False  # whether that is more like the hanzi's mirror image
 
 
 def resemblance(char: str, drawn: Outline, content: Face) -> Resemblance:
@@ -42,7 +43,7 @@ def resemblance(char: str, drawn: Outline, content: Face) -> Resemblance:
         return Resemblance(None)
     rivals = {form: _filling(outline) for form in variants(char) if (outline := content.outline(form))}
     seen = _features([ink])
-    lead, *others = _leads(seen, _features([model, *rivals.values()]))[0].tolist()
+    lead, flipped, *others = _leads(seen, _features([model, model[:, ::-1].copy(), *rivals.values()]))[0].tolist()
     if not is_hanzi(char):
         return Resemblance(lead)
     if _length(model) > 4 * _SIDE and _is_struck(ink, model):
@@ -51,11 +52,14 @@ def resemblance(char: str, drawn: Outline, content: Face) -> Resemblance:
         ahead = _FULLER_AHEAD if _length(rivals[form]) > _length(model) else _SIMPLER_AHEAD
         if other > max(lead + ahead, _MOST_NEEDED):
             return Resemblance(lead, _shows(form, char))
-    return Resemblance(lead, features=seen[0])
+    return Resemblance(lead, features=seen[0], mirrored=flipped > lead)
 
 
 def faults(chars: Sequence[str], found: Sequence[Resemblance]) -> list[str]:
     """Why each of a set of pictures is not its character, or "". A more legible set is held to more."""
+    votes = [one.mirrored for one in found if one.features is not None]
+    if np.sum(votes) > len(votes) / 2 + len(votes) ** 0.5:  # more than symmetrical hanzi give by chance
+        return [Message("it is a mirror image", "它是左右颠倒的镜像")] * len(found)
     leads = [max(one.lead, -9) for char, one in zip(chars, found) if one.lead is not None and is_hanzi(char)] or [9.0]
     needed = float(np.clip(np.quantile(leads, 0.75) - _BELOW_THE_REST, _LEAST_LEAD, _MOST_NEEDED))
     if len(leads) > 3 and np.median(leads) < _LEAST_MEDIAN:  # those that pass do so by chance

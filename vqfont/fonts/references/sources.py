@@ -16,6 +16,7 @@ from vqfont.fonts.face import Face
 from vqfont.fonts.files import read_bytes
 from vqfont.fonts.outline import Outline
 from vqfont.fonts.provenance import is_marked, write_provenance
+from vqfont.fonts.references.css import inline_styles
 
 _MAX_SVG_BYTES = 4 << 20
 _UNITS = 1000
@@ -88,7 +89,8 @@ def read_svg(path: Path) -> Svg:
 
     data = read_bytes(path, _MAX_SVG_BYTES)
     with _reading(path, _SVG):
-        svg = SVG.fromstring(data).topicosvg(ndigits=4)
+        inline_styles((svg := SVG.fromstring(data)).svg_root)
+        svg = svg.topicosvg(ndigits=4)
         shapes = [
             (
                 skia_path(shape.as_cmd_seq(), shape.fill_rule),
