@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 from tests.paths import SAMPLE
 from vqfont.cli import app
 from vqfont.errors import InputError
-from vqfont.fonts import CONTENT_FRAME, Face, FontJob, Writing, load_references
+from vqfont.fonts import CONTENT_FRAME, Face, FontJob, Writing, is_hanzi, load_references
 from vqfont.fonts.face import built_in_face
 from vqfont.fonts.pictures.identity import likeness
 from vqfont.fonts.provenance import DOUBTFUL, NEW
@@ -77,6 +77,32 @@ def test_a_cff_glyph_is_corrected_by_a_font(glyphs, tmp_path):
     vqfont("extend", tmp_path / "a.otf", SAMPLE, "-o", tmp_path / "b.otf")
     assert overlap(ink(tmp_path / "b.otf", "沐伐"), ink(SAMPLE, "沐伐")) > 0.995
     assert np.array_equal(ink(tmp_path / "b.otf", "永A"), ink(tmp_path / "a.otf", "永A"))
+
+
+@pytest.mark.parametrize("suffix", [".ttf", ".ufo"])
+def test_each_notice_is_carried_once_and_a_correcting_font_brings_its_rights(suffix, glyphs, fixes, tmp_path):
+    def rights(path):
+        face = load_references(path).face
+        return face.name(0).splitlines(), face.embedding
+
+    other = TTFont(SAMPLE)
+    other["OS/2"].fsType = 4
+    other["name"].setName("Copyright of the corrections", 0, 3, 1, 0x409)
+    other.save(tmp_path / "other.ttf")
+    a, b, c = (tmp_path / f"{name}{suffix}" for name in "abc")
+    vqfont("extend", glyphs.save(a), fixes, "--chars", "é", "-o", b)
+    vqfont("extend", b, tmp_path / "other.ttf", "-o", c)
+    lines, embedding = rights(a)
+    assert rights(b) == (lines, embedding) and rights(c) == ([*lines, "Copyright of the corrections"], 4)
+
+
+def test_a_font_becomes_a_ufo_with_glyphs_drawn_again(first, tmp_path):
+    vqfont("extend", first, "--redo", "藏沐", "-o", tmp_path / "out.ufo")
+    made = load_references(tmp_path / "out.ufo").face
+    assert set(made.chars) >= set(Face(first).chars)
+    assert set(filter(is_hanzi, made.generated)) == set("永和藏沐") and "A" in made.generated
+    assert overlap(made.draw("永伐", CONTENT_FRAME), ink(first, "永伐")) > 0.99
+    assert overlap(made.draw("藏", CONTENT_FRAME), ink(first, "藏")) < 0.93
 
 
 def test_a_redo_gives_another_drawing_and_the_same_for_the_same_seed(first, tmp_path):

@@ -1,5 +1,4 @@
 import subprocess
-from types import SimpleNamespace
 
 import ots
 import pylopdf_fonts_zh_cn
@@ -14,7 +13,7 @@ from fontTools.ttLib.tables.ttProgram import Program
 from fontTools.ttLib.tables.TupleVariation import TupleVariation
 
 from vqfont.errors import InputError
-from vqfont.fonts import CONTENT_FRAME, Face, content_face
+from vqfont.fonts import CONTENT_FRAME, Face, Glyphs, References, content_face
 from vqfont.fonts.extend import Extension
 from vqfont.fonts.extend import tables as extend_tables
 from vqfont.fonts.outline import Outline
@@ -24,7 +23,7 @@ WANTED = OLD + BLANK + NEW
 COPYRIGHT = "Copyright 2020 The Old Project, with Reserved Font Names 'Elder' and '古体'."
 LICENCE = "This Font Software is licensed under the SIL Open Font License, Version 1.1."
 OUTLINES = {char: content_face().outline(like) for char, like in zip(WANTED + "A", WANTED[:-1] + "丑A")}
-GLYPHS = SimpleNamespace(outlines=OUTLINES, notice="New glyphs derive from Noto.", generated=WANTED, forms="cn")
+GLYPHS = Glyphs(WANTED, OUTLINES, References({}, {}, content_face()), donors=(content_face(),), generated=WANTED)
 
 
 def build(kind, style="Light"):
@@ -168,7 +167,8 @@ def test_the_family_is_renamed_and_the_notices_stay(fonts, tmp_path, name):
     assert [names.getDebugName(n) for n in (1, 2, 4, 6, 16, 17, 13)] == [
         *("Younger Light", "Regular", "Younger Light", "Younger-Light", "Younger", "Light", LICENCE)
     ]
-    assert names.getName(0, 3, 1, 0x409).toUnicode() == f"{COPYRIGHT}\n{GLYPHS.notice}"
+    notices = [COPYRIGHT, content_face().name(0), content_face().name(13)]
+    assert names.getName(0, 3, 1, 0x409).toUnicode().splitlines() == notices
     assert not [str(r) for r in names.names if r.nameID and ("Elder" in str(r) or "古体" in str(r))]
     assert "CFF " not in font or b"Elder" not in font.reader["CFF "]
 

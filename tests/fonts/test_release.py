@@ -105,6 +105,8 @@ def test_styles_link_into_a_family(glyphs, style, weight, names, flags, tmp_path
 
 def test_different_families_never_share_a_postscript_name_and_odd_styles_are_refused():
     families = ["My Font", "MyFont", "My-Font", "my font", "My_Font", "My Font 2", "MyFont2", "My 字", "My 宇", "字"]
+    families += ["My SC", "My S C", "MySC", "SC Font", "S C Font", "SCFont"]
+    assert [Naming(family).postscript for family in ("My SC", "SC Font")] == ["MySC-Regular", "SCFont-Regular"]
     assert len({Naming(family).postscript for family in families}) == len(families)
     for options in {"style": "Fancy"}, {"version": "1.2.3"}:
         with pytest.raises(InputError, match="is not a"):

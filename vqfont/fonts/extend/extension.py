@@ -2,7 +2,7 @@
 
 import dataclasses
 import struct
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from os import PathLike
@@ -13,9 +13,9 @@ from fontTools.ttLib import TTFont, TTLibError
 from vqfont.errors import InputError, Message
 from vqfont.fonts.characters import distinct
 from vqfont.fonts.extend import tables
-from vqfont.fonts.extend.names import add_notice, check_name, family_of, rename
+from vqfont.fonts.extend.names import add_rights, check_name, family_of, rename
 from vqfont.fonts.extend.ufo import extend_ufo
-from vqfont.fonts.face import SOURCE_SUFFIXES
+from vqfont.fonts.face import SOURCE_SUFFIXES, Face
 from vqfont.fonts.files import atomic, check_output
 from vqfont.fonts.instances import choose_face, load_static
 from vqfont.fonts.making.glyphs import Glyphs
@@ -129,14 +129,14 @@ class Extension:
                 f"无法生成“{self.missing[:20]}”中的任何一个字。请换一些字。",
                 command="Or choose a --content-font that has them.",
             )
-        generated = (self.face.generated or set()) - outlines.keys() | outlines.keys() & set(glyphs.generated)
         suffix, dropped = Path(path).suffix.lower(), []
         with atomic(path) as temporary, self._parsing():
             if suffix == ".ufo":
-                self._save_ufo(dataclasses.replace(glyphs, generated="".join(generated)), outlines, temporary)
+                self._save_ufo(glyphs, outlines, temporary)
             else:
                 font, self._unused = self._unused or load_static(self.face), None
-                dropped = self._change(font, outlines, glyphs.notice if generated else "")
+                dropped = self._change(font, outlines, glyphs.origins(outlines))
+                generated = (self.face.generated or set()) - outlines.keys() | outlines.keys() & set(glyphs.generated)
                 write_provenance(font, generated, glyphs.forms)
                 font.flavor = _FLAVORS[suffix]
                 font.save(temporary)
@@ -155,13 +155,13 @@ class Extension:
         check_name(font, family := check_family(family), self.path)
         return family
 
-    def _change(self, font: TTFont, outlines: Mapping[str, Outline], notice: str) -> list[str]:
+    def _change(self, font: TTFont, outlines: Mapping[str, Outline], origins: Sequence[Face]) -> list[str]:
         if self.companion:
             tables.empty(font)
         dropped = tables.append(font, self.face, outlines)
         if self._renamed:
             rename(font, self._naming, restyle=self._restyled, reversion=self._reversioned)
-        add_notice(font, notice)
+        add_rights(font, origins)
         return dropped
 
     def _save_ufo(self, glyphs: Glyphs, outlines: Mapping[str, Outline], folder: Path) -> None:
@@ -169,8 +169,11 @@ class Extension:
         if not self._restyled:
             naming = dataclasses.replace(naming, style=(info.styleName if info else self.face.style_name) or "Regular")
         if info is None:
-            old = {char: glyphs.references.outline(char) for char in self.face.chars if not self.companion}
-            write_ufo(dataclasses.replace(glyphs, outlines=glyphs.outlines | old | dict(outlines)), naming, folder)
+            kept = () if self.companion else (char for char in self.face.chars if char not in outlines)
+            old = {char: outline for char in kept if (outline := self.face.outline(char)) is not None}
+            generated = set(glyphs.generated) - old.keys() | old.keys() & (self.face.generated or set())
+            whole = dataclasses.replace(glyphs, outlines=glyphs.outlines | old, generated="".join(generated))
+            write_ufo(whole, naming, folder)
             return
         if not self._reversioned:
             naming = dataclasses.replace(naming, version=(info.versionMajor or 0) + (info.versionMinor or 0) / 1000)

@@ -1,12 +1,15 @@
 """New names for a modified font, with its notices kept."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from fontTools.ttLib import TTFont
 
 from vqfont.errors import InputError
+from vqfont.fonts.face import Face
 from vqfont.fonts.write.naming import Naming, check_reserved, folded
+from vqfont.fonts.write.typeface import strictest, with_notices
 
 _FAMILY_IDS = (1, 16, 21)
 _NAMING_IDS = (*_FAMILY_IDS, 2, 3, 4, 6, 17, 18, 20, 22, 25)
@@ -45,12 +48,15 @@ def rename(font: TTFont, naming: Naming, *, restyle: bool, reversion: bool) -> N
         _rename_cff(font, naming)
 
 
-def add_notice(font: TTFont, notice: str) -> None:
-    """Add `notice` to the font's copyright."""
+def add_rights(font: TTFont, origins: Sequence[Face]) -> None:
+    """Take over the notices and the limits on embedding of the fonts that new outlines come from."""
     table = font["name"]
     english = table.getName(0, 3, 1, 0x409)
-    if notice not in (old := english.toUnicode("replace") if english else table.getDebugName(0) or ""):
-        table.setName(f"{old}\n{notice}".strip(), 0, 3, 1, 0x409)
+    old = english.toUnicode("replace") if english else table.getDebugName(0) or ""
+    if (new := with_notices(old, table.getDebugName(13) or "", origins)) != old:
+        table.setName(new, 0, 3, 1, 0x409)
+    if (os2 := font.get("OS/2")) is not None:
+        os2.fsType = strictest(os2.fsType, origins)
 
 
 def _texts(font: TTFont, ids: tuple[int, ...]) -> list[str]:

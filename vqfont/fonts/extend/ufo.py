@@ -1,19 +1,20 @@
 """Completing a font as a UFO, for work in a font editor."""
 
 import shutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import ufoLib2
 from fontTools.ufoLib import UFOReader, UFOWriter
 
+from vqfont.fonts.face import Face
 from vqfont.fonts.outline import Outline
 from vqfont.fonts.provenance import UFO_KEY
-from vqfont.fonts.write.exports import mark_ufo_glyph, name_ufo
+from vqfont.fonts.write.exports import mark_ufo_glyph, name_ufo, set_bits
 from vqfont.fonts.write.naming import Naming
 from vqfont.fonts.write.sfnt import glyph_name
-from vqfont.fonts.write.typeface import Typeface
+from vqfont.fonts.write.typeface import Typeface, strictest, with_notices
 
 
 def extend_ufo(
@@ -45,9 +46,15 @@ def extend_ufo(
         writer.writeLib(lib)
         if naming:
             name_ufo(ufo.info, naming)
-        if glyphs.generated and glyphs.notice not in (ufo.info.copyright or ""):
-            ufo.info.copyright = f"{ufo.info.copyright or ''}\n{glyphs.notice}".strip()
+        _add_rights(ufo.info, glyphs.origins(outlines))
         writer.writeInfo(ufo.info)
+
+
+def _add_rights(info: Any, origins: Sequence[Face]) -> None:
+    info.copyright = with_notices(info.copyright or "", info.openTypeNameLicense or "", origins) or info.copyright
+    own = sum(1 << bit for bit in info.openTypeOS2Type or ())
+    if (flags := strictest(own, origins)) != own:
+        info.openTypeOS2Type = set_bits(flags)
 
 
 def _free_name(char: str, ufo: Any) -> str:

@@ -48,12 +48,17 @@ def write_ufo(glyphs: Typeface, naming: Naming, folder: Path) -> None:
         openTypeHheaDescender=metrics.bottom,
         openTypeOS2WinAscent=metrics.top,
         openTypeOS2WinDescent=-metrics.bottom,
-        openTypeOS2Type=[bit for bit in range(10) if glyphs.embedding >> bit & 1],
+        openTypeOS2Type=set_bits(glyphs.embedding),
         openTypeOS2VendorID=VENDOR,
         openTypeOS2CodePageRanges=sorted(code_pages(glyphs.outlines)),
     )
     name_ufo(ufo.info, naming)
     ufo.save(folder)
+
+
+def set_bits(flags: int) -> list[int]:
+    """A field of flags as a UFO holds it."""
+    return [bit for bit in range(flags.bit_length()) if flags >> bit & 1]
 
 
 def mark_ufo_glyph(glyph: Any, char: str, outline: Outline, glyphs: Typeface, units: int) -> None:

@@ -71,7 +71,7 @@ class Naming:
     def plain_family(self) -> str:
         """The family in ASCII. One that its letters alone don't spell out gains a hash, so that no two collide."""
         plain = " ".join(re.findall(r"[A-Za-z0-9]+", self.family))
-        if " ".join(re.findall(r"[A-Z][a-z]*|^[a-z]+|\d+", plain.replace(" ", ""))) == self.family:
+        if " ".join(re.findall(r"[A-Z][a-z]+|[A-Z]+(?![a-z])|^[a-z]+|\d+", plain.replace(" ", ""))) == self.family:
             return plain
         return f"{plain or 'VQFont'} {hashlib.sha256(self.family.encode()).hexdigest()[:8].upper()}"
 

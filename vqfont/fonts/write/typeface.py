@@ -67,15 +67,9 @@ class Typeface:
         return self.references.forms
 
     @property
-    def notice(self) -> str:
-        """The copyright and licence of the fonts that the new outlines derive from."""
-        return "\n".join(filter(None, (_records(self.donors, 0), _records(self.donors, 13))))
-
-    @property
     def embedding(self) -> int:
         """The strictest limits on embedding of any font that has a part in this one, as `fsType`."""
-        flags = reduce(or_, (face.embedding for face in (*self.references.frames, *self.donors)), 0)
-        return flags & 0x300 | flags & -flags & 0xE  # of the levels, the lowest bit is the strictest
+        return strictest(0, (*self.references.frames, *self.donors))
 
     @property
     def terms(self) -> Message:
@@ -107,6 +101,13 @@ class Typeface:
         """The copyright (0), licence (13) or licence address (14) of every font that has a part in this one."""
         return _records((*self.references.frames, *self.donors), name_id)
 
+    def origins(self, chars: Iterable[str]) -> list[Face]:
+        """The fonts that the outlines of `chars` are copied or derived from."""
+        chars = set(chars)
+        copied = {self.references.glyphs.get(char) for char in chars}
+        derived = () if chars.isdisjoint(self.generated) else self.donors
+        return [*(face for face in self.references.frames if face in copied), *derived]
+
     def image(self, char: str, size: int = 128) -> Image.Image:
         """One glyph as the font draws it, black on white."""
         return Image.fromarray(255 - self.draw(char, size)[0])
@@ -118,6 +119,19 @@ class Typeface:
             if not is_hanzi(char) and (char.isascii() or outline.advance != self.references.advance):
                 outlines[i] = outline.transformed(shift=(frame.x - outline.advance / 2, frame.y - 0.3))
         return rasterize(outlines, frame, size)
+
+
+def strictest(own: int, faces: Iterable[Face]) -> int:
+    """The `fsType` of a font with these limits of its `own`, once it holds outlines of `faces`."""
+    flags = reduce(or_, (face.embedding for face in faces), own)
+    return own if flags == own else flags & 0x300 | flags & -flags & 0xE  # of the levels, the lowest is the strictest
+
+
+def with_notices(copyright: str, licence: str, faces: Sequence[Face]) -> str:
+    """A font's `copyright`, and those lines of the notices of `faces` that neither it nor its `licence` has."""
+    lines = dict.fromkeys(f"{_records(faces, 0)}\n{_records(faces, 13)}".splitlines())
+    new = [line for line in lines if line not in copyright and line not in licence]
+    return "\n".join(filter(None, [copyright, *new]))
 
 
 def _records(faces: Iterable[Face], name_id: int) -> str:
