@@ -99,7 +99,8 @@ def test_with_seven_tabs_work_is_cancelled_and_the_last_font_stays(page, picture
 
 def test_a_glyph_is_compared_chosen_redrawn_and_undone(page, pictures, tmp_path):
     upload(page, pictures)
-    build(page, "清风")
+    build(page, "§清风")
+    expect(page.locator("#review .glyph").last).to_have_text("§")
     stages = [Face(download(page, tmp_path))]
     select(page, "清")
     expect(page.locator("#own [data-char=河], #own [data-char=湖]").first).to_be_visible()

@@ -57,7 +57,7 @@ def references(studio: Studio, find: str, page: int) -> View:
     basis = studio.project.state.basis
     rows, taken, covered = [], set[str](), Counter[str]()
     for id, part in reversed(list(sources.layers(studio.project, basis))):
-        for char in sorted(part.supplied, key=lambda char: not is_hanzi(char)):
+        for char in _hanzi_first(part.supplied):
             if char in taken:
                 covered[id] += 1
                 continue
@@ -84,7 +84,7 @@ def review(studio: Studio, find: str, page: int) -> View:
     state = studio.project.state
     built, corrections = making.built(studio.project, making.last_font(state)), state.font_corrections
     glyphs = making.corrected(studio.project, built, corrections)
-    shown, place = _page(_sought(find) or distinct(built.doubtful + built.missing + glyphs.asked), page)
+    shown, place = _page(_sought(find) or distinct(built.doubtful + built.missing + _hanzi_first(glyphs.asked)), page)
     glyphs = _with_originals(state, glyphs, shown)
     marks = (
         dict.fromkeys(glyphs.own, "own")
@@ -141,6 +141,10 @@ def _with_originals(state: State, glyphs: Glyphs, chars: Sequence[str]) -> Glyph
     old = {char: references.outline(char) for char in chars if filled and references.has(char)}
     own = "".join(old.keys() - glyphs.outlines.keys() - references.generated)
     return dataclasses.replace(glyphs, outlines=old | glyphs.outlines, own=glyphs.own + own)
+
+
+def _hanzi_first(chars: str) -> str:
+    return "".join(sorted(chars, key=lambda char: not is_hanzi(char)))
 
 
 def _sought(find: str) -> str:
