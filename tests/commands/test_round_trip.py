@@ -96,6 +96,13 @@ def test_each_notice_is_carried_once_and_a_correcting_font_brings_its_rights(suf
     assert rights(b) == (lines, embedding) and rights(c) == ([*lines, "Copyright of the corrections"], 4)
 
 
+def test_a_new_letter_comes_in_both_cases(tmp_path):
+    for command in "generate", "extend":
+        said = vqfont(command, SAMPLE, "--chars", "ǎÉß", "--family", "Trial", "-o", tmp_path / "a.ttf")
+        font = Face(tmp_path / "a.ttf")
+        assert "3 of 3" in said and all(map(font.has, "ǎǍéÉß")) and font.box("Ǎ")[3] > font.box("ǎ")[3]
+
+
 def test_a_font_becomes_a_ufo_with_glyphs_drawn_again(first, tmp_path):
     vqfont("extend", first, "--redo", "藏沐", "-o", tmp_path / "out.ufo")
     made = load_references(tmp_path / "out.ufo").face

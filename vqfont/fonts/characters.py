@@ -68,6 +68,12 @@ def variants(char: str) -> str:
     return _variants().get(char, "")
 
 
+def other_cases(chars: Iterable[str]) -> str:
+    """The capitals of small letters, and the reverse. Text that is set in either case needs both."""
+    swapped = (char.swapcase() for char in chars if char.isalpha() and char.swapcase() != char)
+    return "".join(char for char in swapped if len(char) == 1)
+
+
 def distinct(text: str) -> str:
     """Each visible character of `text` once, in order, with accents and voicing marks composed."""
     # Composing would also fold the compatibility ideographs, which fonts map on their own.

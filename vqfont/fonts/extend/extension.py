@@ -11,7 +11,7 @@ from pathlib import Path
 from fontTools.ttLib import TTFont, TTLibError
 
 from vqfont.errors import InputError, Message
-from vqfont.fonts.characters import distinct
+from vqfont.fonts.characters import distinct, other_cases
 from vqfont.fonts.extend import tables
 from vqfont.fonts.extend.names import add_rights, check_name, family_of, rename
 from vqfont.fonts.extend.ufo import extend_ufo
@@ -93,6 +93,8 @@ class Extension:
                     f"{self.path} already draws all {len(self._wanted):,} characters asked for. Ask for a larger set.",
                     f"{self.path} 已包含所要的全部 {len(self._wanted):,} 个字符。请选择更大的字符集。",
                 )
+            cases = other_cases(char for char in self.missing if not self.face.has(char))
+            self._cases = "".join(sorted(set(cases) - set(self.face.chars) - set(self._wanted)))
             self.family = self._family(static, family)
             naming = Naming.checked(self.family, style, version, designer)
             self._naming = dataclasses.replace(naming, style=instance) if instance and not style else naming
@@ -119,10 +121,10 @@ class Extension:
         check_output(path, inputs=[self.path], folder=suffix == ".ufo")
 
     def save(self, glyphs: Glyphs, path: str | PathLike) -> Coverage:
-        """Write the font with those of the `missing` characters that are among `glyphs`."""
+        """Write the font with those of the `missing` characters that are among `glyphs`, letters in both cases."""
         self.check_output(path)
         made = glyphs.outlines
-        outlines = {char: made[char] for char in self.missing if char in made}
+        outlines = {char: made[char] for char in self.missing + self._cases if char in made}
         if not outlines:
             raise InputError(
                 f"None of {self.missing[:20]} could be made. Ask for other characters.",
@@ -181,7 +183,9 @@ class Extension:
 
     def _check_room(self, font: TTFont) -> None:
         held = 3 if self.companion else font["maxp"].numGlyphs
-        if (total := held + len(self.missing)) > tables.MAX_GLYPHS and not all(map(self.face.has, self.missing)):
+        if (total := held + len(self.missing + self._cases)) > tables.MAX_GLYPHS and not all(
+            map(self.face.has, self.missing)
+        ):
             remedy = (
                 Message("Ask for fewer characters.", "请减少字数。")
                 if self.companion

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from vqfont.errors import InputError
-from vqfont.fonts.characters import BASICS, RADICALS, distinct, is_hanzi
+from vqfont.fonts.characters import BASICS, RADICALS, distinct, is_hanzi, other_cases
 from vqfont.fonts.face import Face
 from vqfont.fonts.making.companions import Companions
 from vqfont.fonts.making.finishing import Finisher
@@ -82,7 +82,8 @@ class FontJob:
         drawn = "".join(char for char, glyph in references.glyphs.items() if isinstance(glyph, Outline))
         self._finish_held()
         outlines, lacking = {}, []
-        for char in dict.fromkeys(self._asked + "".join(filter(None, map(RADICALS.get, self._asked))) + BASICS + drawn):
+        chars = self._asked + "".join(filter(None, map(RADICALS.get, self._asked))) + BASICS + drawn
+        for char in dict.fromkeys(chars + other_cases(chars)):
             if char.isspace() and char in references.glyphs:  # some fonts draw a mark in their spaces
                 outlines[char] = Outline(advance=references.outline(char).advance)
             elif references.has(char) and char not in self._painted:
