@@ -42,13 +42,13 @@ def redraw(pipe: VQFontPipeline, project: Project, recipe: Recipe, char: str, fo
 def build(pipe: VQFontPipeline, project: Project, recipe: Recipe, settings: Settings, progress: Progress) -> Built:
     """Make the font and store its glyphs. The names are only checked: they are applied when it is written."""
     references, chars = sources.references(project, recipe.basis), _asked(project, recipe)
-    formats, coverage = FONT_FORMATS + FOLDER_FORMATS, None
+    formats, coverage = [*FONT_FORMATS, *FOLDER_FORMATS], None
     check_rights(references, Naming.checked(**names(settings)).family)
     filling = extension(project, recipe, settings)
     glyphs = generate(pipe, project, recipe, filling.missing if filling else chars, progress=progress)
     if filling:
         other = {".ttf": {"otf"}, ".otf": {"ttf"}}.get(filling.suffix, FONT_FORMATS)
-        formats = tuple(format for format in formats if format not in other)
+        formats = [format for format in formats if format not in other]
         had = set(filter(filling.face.has, chars))
         coverage = len(chars), len(had), len(had | {*chars} & glyphs.outlines.keys())
     id, donors = new_id(), [face.path.name for face in glyphs.donors]
@@ -57,7 +57,7 @@ def build(pipe: VQFontPipeline, project: Project, recipe: Recipe, settings: Sett
         id=id,
         recipe=recipe,
         forms=glyphs.forms,  # type: ignore[arg-type]
-        formats=formats,
+        formats=tuple(formats),
         count=len(glyphs.chars),
         missing=glyphs.missing,
         coverage=coverage,

@@ -80,7 +80,7 @@ def demo(
 ) -> None:
     """Make a small font from a built-in sample, offline."""
     sample = Path(__file__).parents[1] / "fonts" / "data" / "sample.ttf"
-    generate([sample], output, DEMO_TEXT, forms="cn", model=model, device=device)
+    generate([sample], output, [DEMO_TEXT], forms="cn", model=model, device=device)
     print(f"Install it, and type: {DEMO_TEXT[:8]}")
 
 

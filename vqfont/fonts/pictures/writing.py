@@ -133,7 +133,7 @@ def _read(pieces: list[_Piece], chars: list[str], models: np.ndarray, down: bool
         best[piece.last, better] = (carried + _UNMATCHED * places)[better]
         came[piece.last, better] = np.stack([2 * number + (matched > spare)[origin], start[origin]], 1)[better]
 
-    found, spares, atom, place = {}, 0, len(best) - 1, len(chars)
+    found, spares, atom, place = dict[int, _Piece](), 0, len(best) - 1, len(chars)
     while atom:
         step, place = came[atom, place].tolist()
         found |= {place: pieces[step // 2]} if step % 2 else {}

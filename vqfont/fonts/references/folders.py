@@ -78,7 +78,8 @@ def read_files(
         raise InputError(f"No glyph was found in {paths[0]}{' and the rest' * (len(paths) > 1)}. {NAMING}.")
 
     kept, left_out = sift(cells + singles.found(strict=strict) + vectors, content, strict=strict)
-    winners, outlines, in_cells = {one.char: one for one in kept}, {}, {one.name for one in cells}
+    winners, in_cells = {one.char: one for one in kept}, {one.name for one in cells}
+    outlines: dict[str, Outline] = {}
     for celled in True, False:
         drawings = {char: one.drawing for char, one in winners.items() if (one.name in in_cells) == celled}
         outlines |= place(drawings, content, cells=celled) if drawings else {}

@@ -69,7 +69,7 @@ def open_ufo(path: Path) -> Any:
 
 
 def ufo_face(path: Path, ufo: Any = None) -> Face:
-    ufo, glyphs = open_ufo(path) if ufo is None else ufo, {}
+    ufo, glyphs = open_ufo(path) if ufo is None else ufo, dict[str, _Glyph]()
     with _reading(path, _SOURCE):
         for glyph in filter(lambda glyph: glyph.unicodes, ufo):
             glyph.draw(drawing := DecomposingRecordingPen(ufo, reverseFlipped=True))
@@ -95,7 +95,7 @@ def read_svg(path: Path) -> Svg:
             (
                 skia_path(shape.as_cmd_seq(), shape.fill_rule),
                 shape.fill.startswith("url")
-                or ImageColor.getcolor(shape.fill.replace("currentColor", "black"), "L") < 230,
+                or min(ImageColor.getrgb(shape.fill.replace("currentColor", "black"))[:3]) < 230,
             )
             for shape in svg.shapes()
         ]
