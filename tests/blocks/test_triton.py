@@ -27,7 +27,7 @@ def test_kernels_match_the_explicit_form():
 @pytest.mark.parametrize(("architecture", "dtype"), [("80", "float16"), ("90", "bfloat16")])
 def test_kernels_compile(architecture, dtype):
     built = [line.split() for line in run(KERNELS / "build.py", architecture, dtype).splitlines()]
-    assert len(built) == 5
+    assert len(built) == 3
     for _, target, code, shared in built:
         assert target == architecture
         assert int(code) > 0

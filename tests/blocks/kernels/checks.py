@@ -23,6 +23,7 @@ CASES = {
     "padded": (131, 203, 40, 40, 4, 32, True),
     "odd": (37, 70, 20, 27, 17, 40, True),
     "wide": (64, 65, 64, 64, 4, 32, True),
+    "long": (520, 40, 16, 16, 3, 4, False),  # the table takes a launch of its own
     "single": (1, 1, 128, 128, 1, 1, False),
 }
 

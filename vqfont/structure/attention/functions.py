@@ -67,7 +67,7 @@ def structure_attention(
         query_count += 1
     key_index, key_count = numbered(key_regions, max_key_regions)
     if _takes_triton(backend, q, k, v, query_count, key_count) and not (causal or dropout):
-        out = triton_op.forward(q, k, v, query_index, key_index, key_mask, query_count, key_count, scale)[0]
+        out = triton_op.attend(q, k, v, query_index, key_index, key_mask, query_count, key_count, scale)
         return blank(out, query_mask)
     outside = _outside(query_index, query_count, None, "query") | _outside(key_index, key_count, key_mask, "key")
     key_mask = _unless_full(key_mask)

@@ -158,12 +158,22 @@ def table_backward(
 
 @kernel
 def attention_forward(
-    q, q_strides, k, k_strides, v, v_strides, table, out, out_strides, log_totals, scale,
+    q, q_strides, k, k_strides, table, means, sizes, query_bound, key_bound, padding_bias,
+    v, v_strides, out, out_strides, log_totals, scale,
     query_regions, key_regions, key_mask, heads, n, m,
     D: tl.constexpr, D_PAD: tl.constexpr, R: tl.constexpr, S: tl.constexpr,
-    E: tl.constexpr, E_PAD: tl.constexpr, QUERIES: tl.constexpr, KEYS: tl.constexpr,
+    E: tl.constexpr, E_PAD: tl.constexpr, QUERIES: tl.constexpr, KEYS: tl.constexpr, POOL: tl.constexpr,
 ):  # fmt: skip
-    """Eq. 10 for one tile of queries, and the base-2 logarithm of each softmax's denominator."""
+    """Eq. 10 for one tile of queries, and the base-2 logarithm of each softmax's denominator.
+
+    With `POOL`, every tile first builds the table itself. The tiles of a pair store the same bits, so they may race.
+    """
+    if POOL:
+        table_forward(
+            q, q_strides, k, k_strides, table, means, sizes, query_bound, key_bound, padding_bias,
+            query_regions, key_regions, key_mask, heads, n, m, D, D_PAD, R, S, KEYS,
+        )  # fmt: skip
+        tl.debug_barrier()  # a thread gathers rows that others stored
     rows = tl.program_id(1) * QUERIES + tl.arange(0, QUERIES)
     q_labels, q_real = _labels(query_regions, None, heads, rows, n)
     q_tile = _load(q, q_strides, heads, rows, q_real, D, D_PAD)
@@ -189,21 +199,26 @@ def attention_forward(
     tl.store(_own(log_totals, n, rows), peak + tl.log2(total), mask=q_real)
 
 
-@kernel
-def query_backward(
-    q, q_strides, k, k_strides, v, v_strides, table, dout, dout_strides, log_totals, deltas, scale,
-    out, out_strides, dq, dq_strides,
+@triton.jit
+def _deltas(out, out_strides, dout_tile, heads, rows, real, E: tl.constexpr):
+    """out·dout for each query."""
+    out_tile = _load(out, out_strides, heads, rows, real, E, dout_tile.shape[1])
+    return tl.sum(out_tile.to(tl.float32) * dout_tile.to(tl.float32), 1)
+
+
+@triton.jit
+def _query_backward(
+    q, q_strides, k, k_strides, v, v_strides, table, out, out_strides, dout, dout_strides, log_totals, scale,
+    tile, dq, dq_strides,
     query_regions, key_regions, key_mask, heads, n, m,
     D: tl.constexpr, D_PAD: tl.constexpr, R: tl.constexpr, S: tl.constexpr,
     E: tl.constexpr, E_PAD: tl.constexpr, QUERIES: tl.constexpr, KEYS: tl.constexpr,
 ):  # fmt: skip
-    """dq for one tile of queries, with the table held fixed. It leaves out·dout in `deltas` for `key_backward`."""
-    rows = tl.program_id(1) * QUERIES + tl.arange(0, QUERIES)
+    """dq for one tile of queries, with the table held fixed."""
+    rows = tile * QUERIES + tl.arange(0, QUERIES)
     q_labels, q_real = _labels(query_regions, None, heads, rows, n)
     dout_tile = _load(dout, dout_strides, heads, rows, q_real, E, E_PAD)
-    out_tile = _load(out, out_strides, heads, rows, q_real, E, E_PAD)
-    delta = tl.sum(out_tile.to(tl.float32) * dout_tile.to(tl.float32), 1)
-    tl.store(_own(deltas, n, rows), delta, mask=q_real)
+    delta = _deltas(out, out_strides, dout_tile, heads, rows, q_real, E)
     log_total = tl.load(_own(log_totals, n, rows), mask=q_real, other=0.0)
     q_tile = _load(q, q_strides, heads, rows, q_real, D, D_PAD)
     members = _one_hot(q_labels, q_real, R, q_tile.dtype)
@@ -219,16 +234,16 @@ def query_backward(
     _store(dq, dq_strides, heads, rows, q_real, dq_tile * scale, D)
 
 
-@kernel
-def key_backward(
-    q, q_strides, k, k_strides, v, v_strides, table, dout, dout_strides, log_totals, deltas, scale,
-    dk, dk_strides, dv, dv_strides, dbias, dbias_strides,
+@triton.jit
+def _key_backward(
+    q, q_strides, k, k_strides, v, v_strides, table, out, out_strides, dout, dout_strides, log_totals, scale,
+    tile, dk, dk_strides, dv, dv_strides, dbias, dbias_strides,
     query_regions, key_regions, key_mask, heads, n, m,
     D: tl.constexpr, D_PAD: tl.constexpr, R: tl.constexpr, S: tl.constexpr,
     E: tl.constexpr, E_PAD: tl.constexpr, QUERIES: tl.constexpr, KEYS: tl.constexpr,
 ):  # fmt: skip
     """dk and dv for one tile of keys, with the table held fixed, and the gradient of each key's row of it."""
-    columns = tl.program_id(1) * KEYS + tl.arange(0, KEYS)
+    columns = tile * KEYS + tl.arange(0, KEYS)
     k_labels, k_real = _labels(key_regions, key_mask, heads, columns, m)
     bias = _key_bias(table, k_labels, k_real, R, S)
     v_tile = _load(v, v_strides, heads, columns, k_real, E, E_PAD)
@@ -244,7 +259,7 @@ def key_backward(
         members = _one_hot(q_labels, q_real, R, q_tile.dtype)
         scores = _dot(bias, tl.trans(members), _dot(k_tile, tl.trans(q_tile)))
         log_total = tl.load(_own(log_totals, n, rows), mask=q_real, other=0.0)
-        delta = tl.load(_own(deltas, n, rows), mask=q_real, other=0.0)
+        delta = _deltas(out, out_strides, dout_tile, heads, rows, q_real, E)
         weights = tl.exp2(scores * (scale * LOG2_E) - log_total[None, :])
         dscores = (weights * (_dot(v_tile, tl.trans(dout_tile)) - delta[None, :])).to(q_tile.dtype)
         dv_tile = _dot(weights.to(dout_tile.dtype), dout_tile, dv_tile)
@@ -254,3 +269,27 @@ def key_backward(
     _store(dk, dk_strides, heads, columns, inside, tl.where(k_real[:, None], dk_tile * scale, 0.0), D)
     _store(dv, dv_strides, heads, columns, inside, tl.where(k_real[:, None], dv_tile, 0.0), E)
     _store(dbias, dbias_strides, heads, columns, inside, dbias_tile * scale, R)
+
+
+@kernel
+def attention_backward(
+    q, q_strides, k, k_strides, v, v_strides, table, out, out_strides, dout, dout_strides, log_totals, scale,
+    dq, dq_strides, dk, dk_strides, dv, dv_strides, dbias, dbias_strides,
+    query_regions, key_regions, key_mask, heads, n, m,
+    D: tl.constexpr, D_PAD: tl.constexpr, R: tl.constexpr, S: tl.constexpr,
+    E: tl.constexpr, E_PAD: tl.constexpr, QUERIES: tl.constexpr, KEYS: tl.constexpr,
+):  # fmt: skip
+    """The second grid axis counts the tiles of queries, and then those of keys."""
+    tile, query_tiles = tl.program_id(1), tl.cdiv(n, QUERIES)
+    if tile < query_tiles:
+        _query_backward(
+            q, q_strides, k, k_strides, v, v_strides, table, out, out_strides, dout, dout_strides, log_totals, scale,
+            tile, dq, dq_strides,
+            query_regions, key_regions, key_mask, heads, n, m, D, D_PAD, R, S, E, E_PAD, QUERIES, KEYS,
+        )  # fmt: skip
+    else:
+        _key_backward(
+            q, q_strides, k, k_strides, v, v_strides, table, out, out_strides, dout, dout_strides, log_totals, scale,
+            tile - query_tiles, dk, dk_strides, dv, dv_strides, dbias, dbias_strides,
+            query_regions, key_regions, key_mask, heads, n, m, D, D_PAD, R, S, E, E_PAD, QUERIES, KEYS,
+        )  # fmt: skip

@@ -9,8 +9,10 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.autograd.function import once_differentiable
 
 from vqfont.structure.attention.bias import padding_bias
+from vqfont.torch_internals import is_transforming
 
 DTYPES = (torch.float16, torch.bfloat16, torch.float32)
 MAX_HEAD_SIZE = 128
@@ -22,6 +24,7 @@ _INSTALLED = find_spec("triton") is not None
 _CAN_LAUNCH = bool(os.environ.get("CC") or shutil.which("gcc") or shutil.which("clang"))
 _CAN_LAUNCH &= Path(sysconfig.get_path("include"), "Python.h").exists()
 _OPTIONS = {"num_warps": 4, "enable_fp_fusion": True}
+_MOST_POOLING_TILES = 4  # more tiles of queries than this share one table, which takes a launch of its own
 
 
 def preferred(q: Tensor) -> bool:
@@ -46,8 +49,29 @@ def obstacle(q: Tensor, k: Tensor, v: Tensor, query_count: int, key_count: int) 
     return None
 
 
-@torch.library.custom_op("vqfont::structure_attention", mutates_args=())
-def forward(
+def attend(q: Tensor, k: Tensor, v: Tensor, *others: Any) -> Tensor:
+    """The output of `forward`. Eager calls go round the operator, whose dispatch takes longer than the kernels."""
+    if torch.compiler.is_compiling() or is_transforming() or type(q) is not Tensor:
+        return forward(q, k, v, *others)[0]
+    if torch.is_grad_enabled() and (q.requires_grad or k.requires_grad or v.requires_grad):
+        return _Eager.apply(q, k, v, *others)
+    return _launch_forward(q, k, v, *others)[0]
+
+
+class _Eager(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, *inputs: Any) -> Tensor:
+        output = _launch_forward(*inputs)
+        _keep(ctx, inputs, output)
+        return output[0]
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, dout: Tensor) -> tuple[Tensor | None, ...]:
+        return *_launch_backward(dout, *ctx.saved_tensors, ctx.scale), *[None] * 6  # type: ignore[call-arg]
+
+
+def _launch_forward(
     q: Tensor,
     k: Tensor,
     v: Tensor,
@@ -65,28 +89,19 @@ def forward(
     out, log_totals, table, means, sizes = results
     b, h, n, _ = q.shape
     problem = _problem(q, query_regions, key_regions, key_mask, table)
-    q_and_k = (*_matrix(q), *_matrix(k))
-    tiles = _tiles(q, v, "forward")
+    pooling = (*_matrix(q), *_matrix(k), table, means, sizes, query_count, key_count, padding_bias(scale, q.dtype))
+    tiles = _tiles(q, v, tall=n > 64)
+    count = -(-n // tiles["QUERIES"])
     with torch.cuda.device_of(q):
-        kernels.table_forward[(b * h,)](
-            *q_and_k,
-            table,
-            means,
-            sizes,
-            query_count,
-            key_count,
-            padding_bias(scale, q.dtype),
-            *problem,
-            **_table_tiles(q),
-        )
-        kernels.attention_forward[b * h, -(-n // tiles["QUERIES"])](
-            *q_and_k, *_matrix(v), table, *_matrix(out), log_totals, scale, *problem, **tiles
+        if not (pool := count <= _MOST_POOLING_TILES):
+            kernels.table_forward[(b * h,)](*pooling, *problem, **_table_tiles(q))
+        kernels.attention_forward[b * h, count](
+            *pooling, *_matrix(v), *_matrix(out), log_totals, scale, *problem, POOL=pool, **tiles
         )
     return results
 
 
-@torch.library.custom_op("vqfont::structure_attention_backward", mutates_args=())
-def backward(
+def _launch_backward(
     dout: Tensor,
     q: Tensor,
     k: Tensor,
@@ -109,18 +124,12 @@ def backward(
     m = k.shape[2]
     dbias = _matrix(q.new_empty(b, h, m, table.shape[-1]))
     problem = _problem(q, query_regions, key_regions, key_mask, table)
-    deltas = torch.empty_like(log_totals)
-    inputs = (*_matrix(q), *_matrix(k), *_matrix(v), table, *_matrix(dout), log_totals, deltas, scale)
+    inputs = (*_matrix(q), *_matrix(k), *_matrix(v), table, *_matrix(out), *_matrix(dout), log_totals, scale)
+    dq_and_dk, tiles = (*_matrix(dq), *_matrix(dk)), _tiles(q, v, tall=False)
+    count = -(-n // tiles["QUERIES"]) + -(-m // tiles["KEYS"])
     with torch.cuda.device_of(q):
-        tiles = _tiles(q, v, "queries")
-        kernels.query_backward[b * h, -(-n // tiles["QUERIES"])](
-            *inputs, *_matrix(out), *_matrix(dq), *problem, **tiles
-        )
-        tiles = _tiles(q, v, "keys")
-        kernels.key_backward[b * h, -(-m // tiles["KEYS"])](
-            *inputs, *_matrix(dk), *_matrix(dv), *dbias, *problem, **tiles
-        )
-        kernels.table_backward[(b * h,)](*_matrix(dq), *_matrix(dk), *dbias, means, sizes, *problem, **_table_tiles(q))
+        kernels.attention_backward[b * h, count](*inputs, *dq_and_dk, *_matrix(dv), *dbias, *problem, **tiles)
+        kernels.table_backward[(b * h,)](*dq_and_dk, *dbias, means, sizes, *problem, **_table_tiles(q))
     return dq, dk, dv
 
 
@@ -150,17 +159,23 @@ def _backward_outputs(dout: Tensor, q: Tensor, k: Tensor, v: Tensor, *_: Any) ->
     return _token_major(q, q.shape[-1]), _token_major(k, k.shape[-1]), _token_major(v, v.shape[-1])
 
 
-def _save(ctx: Any, inputs: tuple, output: tuple) -> None:
+def _keep(ctx: Any, inputs: tuple, output: tuple) -> None:
     ctx.save_for_backward(*inputs[:6], *output)
+    ctx.scale = inputs[-1]
+
+
+def _save(ctx: Any, inputs: tuple, output: tuple) -> None:
+    _keep(ctx, inputs, output)
     ctx.mark_non_differentiable(*output[1:])
     ctx.set_materialize_grads(False)
-    ctx.scale = inputs[-1]
 
 
 def _gradients(ctx: Any, dout: Tensor, *_: Tensor | None) -> tuple[Tensor | None, ...]:
     return *backward(dout, *ctx.saved_tensors, ctx.scale), *[None] * 6
 
 
+forward = torch.library.custom_op("vqfont::structure_attention", _launch_forward, mutates_args=())
+backward = torch.library.custom_op("vqfont::structure_attention_backward", _launch_backward, mutates_args=())
 forward.register_fake(_forward_outputs)
 backward.register_fake(_backward_outputs)
 forward.register_autograd(_gradients, setup_context=_save)
@@ -198,7 +213,7 @@ def _problem(q: Tensor, query_regions: Tensor, key_regions: Tensor, key_mask: Te
     return query_regions.contiguous(), key_regions.contiguous(), mask, *sizes
 
 
-def _tiles(q: Tensor, v: Tensor, kernel: str) -> dict[str, int]:
+def _tiles(q: Tensor, v: Tensor, *, tall: bool) -> dict[str, int]:
     """Fixed tiles, so that nothing is tuned at run time. They fit the 99 KB of shared memory of the smaller cards."""
     row_bytes = _padded(max(q.shape[-1], v.shape[-1])) * q.element_size()
     if q.dtype == torch.float32:
@@ -206,7 +221,7 @@ def _tiles(q: Tensor, v: Tensor, kernel: str) -> dict[str, int]:
     elif row_bytes > 128:
         queries, keys, stages = 64, 64, 2
     else:
-        queries, keys, stages = 128 if kernel == "forward" and q.shape[2] > 64 else 64, 64, 3
+        queries, keys, stages = 128 if tall else 64, 64, 3
     e = v.shape[-1]
     return {"E": e, "E_PAD": _padded(e), "QUERIES": queries, "KEYS": keys, "num_stages": stages, **_OPTIONS}
 
