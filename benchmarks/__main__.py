@@ -16,6 +16,7 @@ SECTIONS = {
     "small": "fonts.small",
     "gb2312": "fonts.whole",
     "jobs": "fonts.jobs",
+    "sample": "sample.run",
     "27000": "fonts.huge",
 }
 
@@ -31,7 +32,7 @@ def main() -> None:
     for section in options.only:
         module, function = SECTIONS[section].split(".")
         run = getattr(importlib.import_module(f"benchmarks.{module}"), function)
-        run(options.device, *([options.model] if module == "fonts" else []))
+        run(options.device, *([options.model] if module in ("fonts", "sample") else []))
 
 
 if __name__ == "__main__":

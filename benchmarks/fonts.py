@@ -8,20 +8,17 @@ References are cut from Noto Serif SC. Only glyphs that the network has to paint
 
 import subprocess
 import sys
-import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import psutil
 import torch
 from fontTools import subset
 from fontTools.ttLib import TTFont
 
-from benchmarks.timing import compare, table
+from benchmarks.timing import command, compare, table
 from tests import sheets
 from vqfont import VQFontPipeline
 from vqfont.fonts import charset, content_face, is_hanzi, load_references
@@ -69,8 +66,8 @@ def start_up(device: torch.device, model: str) -> None:
     ten = ("generate", _font(158), "--chars", _wanted(10, 158), "-o", FOLDER / "ten.ttf", *_options(device, model))
     calls = {
         "`import torch`": partial(subprocess.run, [sys.executable, "-c", "import torch"], check=True),
-        "`vqfont --help`": partial(_command, "--help"),
-        "`vqfont generate`, ten characters": partial(_command, *ten),
+        "`vqfont --help`": partial(command, "--help"),
+        "`vqfont generate`, ten characters": partial(command, *ten),
     }
     seconds = compare(calls, device)
     rows = ([name, f"{taken:.2f}", f"{taken / seconds['`import torch`']:.2f}x"] for name, taken in seconds.items())
@@ -103,9 +100,9 @@ def jobs(device: torch.device, model: str) -> None:
     output = ("-o", FOLDER / "job.otf", *_options(device, model))
 
     def rows() -> Iterator[list[str]]:
-        cost = _command("extend", _font(3500), "--charset", "gb2312", "--family", "Benchmark", *output)
+        cost = command("extend", _font(3500), "--charset", "gb2312", "--family", "Benchmark", *output)
         yield _row("`vqfont extend --charset gb2312`", _hanzi(charset("gb2312")), _references(3500), device, *cost)
-        seconds, memory = _command("sheet", "-o", FOLDER / "sheet.pdf")
+        seconds, memory = command("sheet", "-o", FOLDER / "sheet.pdf")
         yield ["`vqfont sheet`", "48", "-", f"{seconds:.1f}", "-", "-", _gigabytes(memory)]
         written = write_sheet(FOLDER / "sheet.pdf")
         page, _ = sheets.fill(
@@ -115,7 +112,7 @@ def jobs(device: torch.device, model: str) -> None:
         yield ["Reading a 12-megapixel photo", "-", "48", f"{_timed(partial(load_references, photo)):.1f}", *"---"]
         chars = "".join(char for char in _wanted(200, 158) if char not in written)[:100]
         yield _row(
-            "`vqfont generate` from it", chars, written, device, *_command("generate", photo, "--chars", chars, *output)
+            "`vqfont generate` from it", chars, written, device, *command("generate", photo, "--chars", chars, *output)
         )
 
     table(f"Font makers' jobs. {_baseline(device)}", HEADER, rows())
@@ -131,7 +128,7 @@ def _generate(device: torch.device, model: str, count: int, references: int) -> 
     chars, listed = _wanted(count, references), FOLDER / "chars.txt"
     listed.write_text(chars, encoding="utf-8")
     which = ("--charset", "gb2312") if count == 6763 else ("--chars-file", listed)
-    cost = _command("generate", _font(references), *which, "-o", FOLDER / "command.ttf", *_options(device, model))
+    cost = command("generate", _font(references), *which, "-o", FOLDER / "command.ttf", *_options(device, model))
     return _row("Command", chars, _references(references), device, *cost)
 
 
@@ -200,22 +197,3 @@ def _timed(call: Callable[[], object]) -> float:
     start = time.perf_counter()
     call()
     return time.perf_counter() - start
-
-
-def _command(*arguments: object) -> tuple[float, int]:
-    """Seconds, and the most resident bytes of the command and its children together, sampled five times a second."""
-    start, done, sizes = time.perf_counter(), threading.Event(), [0]
-    line = [sys.executable, "-m", "vqfont.cli", *map(str, arguments)]
-    process = psutil.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
-
-    def watch() -> None:
-        while not done.wait(0.2):
-            with suppress(psutil.Error):
-                sizes.append(sum(each.memory_info().rss for each in (process, *process.children(recursive=True))))
-
-    threading.Thread(target=watch, daemon=True).start()
-    _, errors = process.communicate()
-    done.set()
-    if process.returncode:
-        raise RuntimeError(f"vqfont {arguments[0]} failed: {errors}")
-    return time.perf_counter() - start, max(sizes)

@@ -1,8 +1,12 @@
 """Timing and tables. Rivals take turns, so that a change in the machine's speed falls on all alike."""
 
 import statistics
+import subprocess
+import sys
+import threading
 import time
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 
 import torch
 
@@ -56,3 +60,24 @@ def _seconds(call: Call, device: torch.device, repeats: int) -> float:
         call()
     synchronize()
     return (time.perf_counter() - start) / repeats
+
+
+def command(*arguments: object) -> tuple[float, int]:
+    """Seconds, and the most resident bytes of the command and its children together, sampled five times a second."""
+    import psutil  # the sections on attention do without it
+
+    start, done, sizes = time.perf_counter(), threading.Event(), [0]
+    line = [sys.executable, "-m", "vqfont.cli", *map(str, arguments)]
+    process = psutil.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+
+    def watch() -> None:
+        while not done.wait(0.2):
+            with suppress(psutil.Error):
+                sizes.append(sum(each.memory_info().rss for each in (process, *process.children(recursive=True))))
+
+    threading.Thread(target=watch, daemon=True).start()
+    _, errors = process.communicate()
+    done.set()
+    if process.returncode:
+        raise RuntimeError(f"vqfont {arguments[0]} failed: {errors}")
+    return time.perf_counter() - start, max(sizes)
