@@ -17,7 +17,7 @@ Forms = Annotated[
     str | None,
     Option(help="Regional forms: cn, tw, hk or jp. [default: those of --charset, else of the references, else cn]"),
 ]
-Device = Annotated[str | None, Option(help="cpu, cuda, cuda:1 or mps. [default: a GPU if there is one]")]
+Device = Annotated[str | None, Option(help="cpu, cuda, cuda:1 or mps. [default: cuda if there is one, else cpu]")]
 Tune = Annotated[bool, Option("--tune", help="First adapt the model to the references. Takes up to three minutes.")]
 TuneSeconds = Annotated[float | None, Option(min=1, help="Tune for this long. Implies --tune.")]
 TuneSteps = Annotated[int | None, Option(min=1, help="Tune for this many steps, which repeats. Implies --tune.")]

@@ -16,6 +16,7 @@ from vqfont.pipelines.check import FAULTS, StrokeCheck
 from vqfont.pipelines.cpu.int8 import in_int8
 from vqfont.pipelines.cpu.workers import batch_size_for, map_in_parallel, turns_for
 from vqfont.pipelines.generator import EncodedReferences, FontGenerator, Painting
+from vqfont.pipelines.stock import without_cudnn_attention, without_triton
 from vqfont.structure import choose_references, most_useful
 from vqfont.tensors import map_tensors
 
@@ -41,6 +42,8 @@ class Painter:
         self._batch_size: int | None = None
         with autocast(self.device, dtype):
             self.generator = in_int8(generator, self._rehearse) if dtype == torch.int8 else generator
+        if self.device.type == "cuda":
+            self.generator = without_triton(generator)
 
         self._sample = self._known = references.sample(STYLE_SAMPLE)
         parts = map_in_parallel(self._encode, self.groups(self._sample), self.device)
@@ -81,7 +84,7 @@ class Painter:
         if self.seed:
             content, picks = _varied(content, picks, [np.random.default_rng([self.seed, ord(char)]) for char in chars])
         trust = content.new_full((len(chars),), 1 if strictly or flow is not None else self._trust)
-        with self._turn, autocast(self.device, self.dtype):
+        with self._turn, autocast(self.device, self.dtype), without_cudnn_attention(self.device):
             return self.generator(
                 content, regions, self.encoded, picks, self.encoded.style(picks, self.style), trust, flow
             )
@@ -111,7 +114,7 @@ class Painter:
     @torch.inference_mode()
     def _encode(self, chars: str, generator: FontGenerator | None = None) -> EncodedReferences:
         generator, styled = generator or self.generator, as_tensor(self.references.draw(chars), self.device)
-        with self._turn, autocast(self.device, self.dtype):
+        with self._turn, autocast(self.device, self.dtype), without_cudnn_attention(self.device):
             return generator.thin(
                 generator.encode(styled, *self._content(generator, chars, self.references.origin)), styled
             )

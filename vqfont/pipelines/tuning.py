@@ -17,6 +17,7 @@ from vqfont.losses.perceptual import LPIPSLoss
 from vqfont.muon import muon_and_adam
 from vqfont.pipelines.generator import EncodedReferences, FontGenerator, Painting
 from vqfont.pipelines.painter import as_tensor
+from vqfont.pipelines.stock import without_cudnn_attention, without_triton
 from vqfont.progress import Progress
 from vqfont.saving.hub import SHIPPED
 from vqfont.structure import choose_references
@@ -93,22 +94,22 @@ def tune(
     start = time.monotonic()
     if len(references.chars) < MIN_REFERENCES:
         return None
-    with torch.inference_mode(False), torch.enable_grad():
+    with torch.inference_mode(False), torch.enable_grad(), without_cudnn_attention(next(generator.parameters()).device):
         exercises, tuned = _Exercises(generator, references, dtype), copy.deepcopy(generator).requires_grad_(True)
         for name, parameter in tuned.named_parameters():
             parameter.requires_grad_(not any(part in name for part in FROZEN))
-        checking = time.monotonic()
-        untuned = exercises.errors(tuned)
+        checking, running = time.monotonic(), without_triton(tuned)
+        untuned = exercises.errors(running)
         began = time.monotonic()
         budget = seconds - (began - start) - 3 * (began - checking)
-        _fit(tuned, exercises, budget, steps, progress)
+        _fit(running, exercises, budget, steps, progress)
 
         # Going only part of the way from the old weights to the new often generalises best.
         old, new = generator.state_dict(), copy.deepcopy(tuned.state_dict())
         gains = {0.0: 0.0}
         for share in (0.6, 1.0):
             tuned.load_state_dict(_between(old, new, share))
-            each = untuned - exercises.errors(tuned)
+            each = untuned - exercises.errors(running)
             gains[share] = float(each.mean() - _SURE * each.std(correction=0) / len(each) ** 0.5)
     best = max(gains, key=gains.__getitem__)
     tuned.load_state_dict(_between(old, new, best))

@@ -56,6 +56,9 @@ class Donors:
         self._most_cut = 1.3 * max(stems) * references.frame.pixels_per_em  # about one stroke's end
         self._donor, self._outline = cache(self._split), lru_cache(4096)(self._read)
 
+    def __reduce__(self) -> tuple:
+        return Donors, (self._references, tuple(self._stems))
+
     def graft(self, char: str, ink: np.ndarray) -> Grafted:
         """Replace each part of a uint8 (128, 128) painting for which a reference has one that agrees with it."""
         table = part_table()

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from vqfont.fonts.graft import Donors, Grafted
+from vqfont.fonts.making.faults import faults_of
 from vqfont.fonts.outline import ON, Outline, rasterize
 from vqfont.fonts.redraw import Manner
 from vqfont.fonts.references.collection import References
@@ -52,6 +53,13 @@ class Finisher:
         grafted = list(map(self._donors.graft, chars, inks)) if graft else [Grafted(ink, []) for ink in inks]
         drawn = self._manner.draw(np.stack([one.ink for one in grafted]))
         return [self._tidied([rest, *one.outlines]) for rest, one in zip(drawn, grafted)]
+
+    def measured(
+        self, chars: Sequence[str], inks: np.ndarray, guides: np.ndarray, graft: bool
+    ) -> tuple[list[Outline], np.ndarray]:
+        """The outlines, and their faults (n, 6) against the pictures' guides."""
+        outlines = self(chars, inks, graft=graft)
+        return outlines, faults_of(rasterize(outlines, self._references.frame), guides)
 
     def _tidied(self, parts: list[Outline]) -> Outline:
         """One outline. A pocket of paper behind a hairline gap shows as a pinhole at text sizes, so it is filled."""

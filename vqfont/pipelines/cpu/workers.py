@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from threading import Barrier, RLock
@@ -13,8 +13,10 @@ from torch import nn
 
 from vqfont.torch_internals import has_hooks
 
+PLAIN = ("vqfont.", "torch.nn.modules.")  # where the modules whose ways we know come from
 _MOST_WORKERS = 4  # each holds a batch in memory, and all share Python's lock
 _CPU_BATCH, _GPU_BATCH = 16, 256
+_LEAST_SHARE = 100  # glyphs that repay the start of a process
 _LOCKS: WeakKeyDictionary[nn.Module, RLock] = WeakKeyDictionary()
 
 
@@ -34,20 +36,37 @@ def map_in_parallel[Item, Result](
     if device.type != "cpu" or workers < 2:
         yield from map(work, items)
         return
-    pool, waiting = ThreadPoolExecutor(workers, "vqfont-paint"), deque[Future[Result]]()
-    started = Barrier(workers)
+    pool, started = ThreadPoolExecutor(workers, "vqfont-paint"), Barrier(workers)
     try:
         list(pool.map(_take_threads, [threads // workers] * workers, [started] * workers))
         torch.set_num_threads(threads)  # the workers also changed what later threads start with
+        yield from map_ahead(pool, work, items, 2 * workers)
+    finally:
+        started.abort()
+        pool.shutdown(cancel_futures=True)
+
+
+def map_ahead[Item, Result](
+    pool: ThreadPoolExecutor, work: Callable[[Item], Result], items: Iterable[Item], ahead: int
+) -> Iterator[Result]:
+    """`map` in a pool, which takes items only so far `ahead` of the reader."""
+    waiting = deque[Future[Result]]()
+    try:
         for item in items:
             waiting.append(pool.submit(work, item))
-            if len(waiting) > 2 * workers:
+            if len(waiting) > ahead:
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()
     finally:
-        started.abort()
-        pool.shutdown(cancel_futures=True)
+        for future in waiting:
+            future.cancel()
+
+
+def processes_for(count: int, device: torch.device) -> int:
+    """How many processes should finish `count` glyphs. With none, that is left to the threads that paint."""
+    processes = min(torch.get_num_threads(), count // _LEAST_SHARE)
+    return processes if processes > 1 else 0
 
 
 def turns_for(module: nn.Module) -> AbstractContextManager:
@@ -55,8 +74,7 @@ def turns_for(module: nn.Module) -> AbstractContextManager:
 
     Any other part may change its own state as it runs.
     """
-    plain = ("vqfont.", "torch.nn.modules.")
-    if all(type(part).__module__.startswith(plain) and not has_hooks(part) for part in module.modules()):
+    if all(type(part).__module__.startswith(PLAIN) and not has_hooks(part) for part in module.modules()):
         return nullcontext()
     return _LOCKS.setdefault(module, RLock())
 
