@@ -141,7 +141,7 @@ def test_flash_runs_the_papers_shape_without_a_score_matrix(batch, padded):
     assert ran.largest < batch * 8 * 256 * 768 / 5
     with sdpa_kernel(SDPBackend.FLASH_ATTENTION), torch.no_grad(), Operators() as ran:
         structure_attention(*inputs, key_mask=mask)
-    assert flash in ran.names
+    assert ran.largest <= 2**21  # one tile, whatever the batch
     assert ran.largest < batch * 8 * 256 * 768 / 5
 
 
@@ -162,6 +162,26 @@ def test_the_papers_shape_matches_explicit():
 
 
 @torch.no_grad()
+@pytest.mark.parametrize("threads", [1, 2])
+@pytest.mark.parametrize("gain", [1, 12, -12])  # large scores leave the range of an exponential, either way
+@pytest.mark.parametrize("padded", [False, True])
+def test_inference_on_tiles_matches_explicit(threads, gain, padded):
+    q, k, v, *regions = problem(b=3, h=3, n=130, m=200, d=16, e=12, s=9, token_major=padded)
+    q, k = q.detach().clone(), k.detach().clone()
+    q[1], k[1] = gain * (q[1] + abs(gain) // 4), k[1] + abs(gain) // 4
+    mask = torch.rand(3, 200) < torch.tensor([[0.7], [1.0], [0.0]]) if padded else None
+    before = torch.get_num_threads()
+    torch.set_num_threads(threads)
+    try:
+        with torch.no_grad(), Operators() as seen:
+            found = structure_attention(q.float(), k.float(), v.float(), *regions, key_mask=mask)
+    finally:
+        torch.set_num_threads(before)
+    wanted = explicit_structure_attention(q, k, v, *regions, key_mask=mask)
+    torch.testing.assert_close(found.double(), wanted, atol=1e-3 if abs(gain) > 1 else 1e-5, rtol=0)
+    assert "exp2_" in seen.names and ("amax" in seen.names) == (abs(gain) > 1 or padded)
+
+
 def test_bfloat16():
     q, k, v, *labels = problem(b=5, n=150, m=23, d=8, e=8, dtype=torch.bfloat16, token_major=True)
     mask, wide = torch.rand(5, 23) > torch.tensor([[0.3]] * 4 + [[1]]), (q.double(), k.double(), v.double())

@@ -55,10 +55,10 @@ class Regions:
         b, h, t, d = x.shape
         wide = torch.promote_types(x.dtype, torch.float32)
         if self.count <= _MOST_DENSE_REGIONS:
-            weights = self.divide(self.one_hot(wide).mT[:, None]).to(x.dtype)
-            if x.stride(1) != d * x.stride(3):  # the heads can't be joined without a copy
-                return weights @ x
-            return (weights[:, 0] @ x.transpose(1, 2).flatten(2)).unflatten(2, (h, d)).transpose(1, 2)
+            members = self.one_hot(wide).mT[:, None]
+            if x.dtype == wide:
+                return self.divide(_weighted(members, x))
+            return _weighted(self.divide(members).to(x.dtype), x)  # the sums might overflow
         index = self.index[:, None, :, None].expand(b, h, t, d)
         return self.divide(x.new_zeros(b, h, self.count, d, dtype=wide).scatter_add(2, index, x.to(wide))).to(x.dtype)
 
@@ -106,6 +106,14 @@ def blank(x: Tensor, key_mask: Tensor | None) -> Tensor:
 def is_eager_cpu(x: Tensor) -> bool:
     """Whether Python may look at values at no cost to a GPU, a graph or a transform."""
     return x.is_cpu and not torch.compiler.is_compiling() and not is_transforming()
+
+
+def _weighted(weights: Tensor, x: Tensor) -> Tensor:
+    """(b 1 count t) @ (b h t d)."""
+    _, h, _, d = x.shape
+    if x.stride(1) != d * x.stride(3):  # the heads can't be joined without a copy
+        return weights @ x
+    return (weights[:, 0] @ x.transpose(1, 2).flatten(2)).unflatten(2, (h, d)).transpose(1, 2)
 
 
 def _ranks(labels: Tensor) -> Tensor:

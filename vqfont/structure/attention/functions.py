@@ -8,7 +8,7 @@ from typing import Literal
 import torch
 from torch import Tensor
 
-from vqfont.structure.attention import triton_op
+from vqfont.structure.attention import tiles, triton_op
 from vqfont.structure.attention.bias import Regions, blank, is_eager_cpu, numbered
 from vqfont.structure.attention.causal import causal_heads
 from vqfont.structure.attention.portable import flash_attention, stock_attention
@@ -75,6 +75,8 @@ def structure_attention(
     k, v = blank(k, key_mask), blank(v, key_mask)
     if causal:
         out = plain_attention(*causal_heads(q, k, query_index, keys), v, scale, key_mask=key_mask, dropout=dropout)
+    elif not dropout and tiles.suits(q, k, v, keys):
+        out = tiles.tiled_attention(q, k, v, queries, keys, scale, padded=key_mask is not None)
     else:
         out = flash_attention(q, k, v, queries, keys, scale, padded=key_mask is not None, dropout=dropout)
     out = blank(out, query_mask)
