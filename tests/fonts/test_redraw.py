@@ -12,12 +12,13 @@ from scipy import ndimage
 from tests.paths import SAMPLE
 from vqfont.fonts import CONTENT_FRAME, Outline, charset, content_face, load_references, rasterize, trace
 from vqfont.fonts.face import built_in_face
-from vqfont.fonts.graft.splitting import split
+from vqfont.fonts.graft.splitting import Model, split
 from vqfont.fonts.making.finishing import Finisher
 from vqfont.fonts.mending import laid_over, restored
 from vqfont.fonts.outline import ON
 from vqfont.fonts.redraw import Manner
 from vqfont.fonts.redraw.centre_lines import EvenPen
+from vqfont.fonts.redraw.products import product
 from vqfont.fonts.tidy import joined, merged, with_extrema
 
 SANS, SERIF = built_in_face(), built_in_face(serif=True)
@@ -170,7 +171,7 @@ def test_extrema_are_added_without_changing_the_shape():
 @pytest.mark.parametrize(("char", "second"), [("好", 0.5), ("思", 0.45), ("国", 0.4)])
 def test_another_faces_glyph_is_split_into_its_parts(char, second):
     ink = SERIF.draw(char, SERIF.frame)[0]
-    mask, cut = split(char, ink, SANS.draw(char, CONTENT_FRAME)[0])
+    mask, cut = split(ink, Model.of(char, SANS))
     assert ink[mask].sum() / ink.sum() == pytest.approx(second, abs=0.13) and cut < 6
 
 
@@ -241,3 +242,9 @@ def test_a_rough_hand_gives_rough_edges_and_a_smooth_one_smooth():
     painted, real = hand(NEW, 0), wavering(trace(hand(NEW, 0.8), CONTENT_FRAME))
     assert wavering(rough.draw(painted)) == pytest.approx(real, rel=0.12)
     assert wavering(smooth.draw(painted)) < 0.85 * real
+
+
+@pytest.mark.parametrize("rows", [0, 5, 64, 1000])
+def test_a_product_in_pieces_is_the_whole_product(rows):
+    a, b = (np.random.default_rng(0).normal(size=shape) for shape in ((rows, 16), (16, 512)))
+    np.testing.assert_allclose(product(a, b), a @ b, atol=1e-12)

@@ -26,7 +26,7 @@ def _ridges(ink: np.ndarray) -> np.ndarray:
     """At half size, a picture that shows where strokes lie, and little of how heavy they are."""
     small = cv2.pyrDown(ink).astype(np.float32)
     ridges = cv2.GaussianBlur(small, (5, 5), 1.0) - cv2.GaussianBlur(small, (15, 15), 3.0)
-    return ridges / (4 * ridges.std() + 1e-3)
+    return ridges / (4 * cv2.meanStdDev(ridges)[1].item() + 1e-3)
 
 
 def restored(ink: np.ndarray, guide: np.ndarray) -> np.ndarray:

@@ -8,8 +8,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from vqfont.fonts.face import Face
-from vqfont.fonts.graft.splitting import Part, between, depth_of, pose_of, split
+from vqfont.fonts.graft.splitting import Model, Part, between, pose_of, split
 from vqfont.fonts.graft.table import part_table
 from vqfont.fonts.likeness import distance_to, stray
 from vqfont.fonts.outline import SIZE, Outline, rasterize
@@ -55,6 +54,7 @@ class Donors:
         self._having = {name: (chars, table.boxes[[table.rows[c] for c in chars]]) for name, chars in having.items()}
         self._most_cut = 1.3 * max(stems) * references.frame.pixels_per_em  # about one stroke's end
         self._donor, self._outline = cache(self._split), lru_cache(4096)(self._read)
+        self._original = lru_cache(512)(lambda char, side: Model.of(char, references.origin).part(side))
 
     def __reduce__(self) -> tuple:
         return Donors, (self._references, tuple(self._stems))
@@ -64,31 +64,32 @@ class Donors:
         table = part_table()
         if char not in table.rows or self._having.keys().isdisjoint(table.names[table.rows[char]].tolist()):
             return Grafted(ink, [])
-        second, _ = split(char, ink, _draw(self._references.content, char))
+        model = Model.of(char, self._references.content)
+        second, _ = split(ink, model)
         inks, outlines = [ink * ~second, ink * second], dict[int, Outline]()
         for side in 0, 1:
-            if found := self._replacement(char, side, inks[side], inks[1 - side]):
+            if found := self._replacement(model, side, inks[side], inks[1 - side]):
                 outline, inks[side] = found
                 outlines |= {side: outline} if outline else {}
         rest = (one for side, one in enumerate(inks) if side not in outlines)
         return Grafted(reduce(cv2.add, rest, np.zeros_like(ink)), list(outlines.values()))
 
     def _replacement(
-        self, char: str, side: int, painted: np.ndarray, other: np.ndarray
+        self, model: Model, side: int, painted: np.ndarray, other: np.ndarray
     ) -> tuple[Outline | None, np.ndarray] | None:
         """The first offer that agrees with the painted part, and runs into the `other` part no more than that does."""
-        if int(part_table().names[part_table().rows[char], side]) not in self._having:
+        if int(part_table().names[part_table().rows[model.char], side]) not in self._having:
             return None
         part, near_other = Part.of(painted), cv2.dilate(other, None)
         allowed = 6 + 1.5 * np.minimum(painted, near_other).sum() / 255
-        offers = self._offers(char, side, part)
+        offers = self._offers(model.char, side, part)
         for offer in [*offers[:1], *(offer._replace(pose=part.pose) for offer in offers[:2])]:
             outline, placed = self._placed(offer, side)
             if (
                 np.minimum(placed, near_other).sum() / 255 <= allowed + offer.donor.cut
                 and _covered(placed, painted, offer.backed)
                 and _covered(painted, placed, offer.backed)
-                and self._same_form(char, offer.donor.char, side)
+                and self._same_form(model, offer.donor.char, side)
             ):
                 return outline, placed
         return None
@@ -121,18 +122,15 @@ class Donors:
         fit = alike & (np.abs(np.log(pose[2:] / poses[:, 2:])).max(1) < _STRETCH) & (cuts < self._most_cut)
         return [_Offer(donors[index], pose, backed[index]) for index in np.argsort(-score) if fit[index]]
 
-    def _same_form(self, char: str, donor: str, side: int) -> bool:
+    def _same_form(self, model: Model, donor: str, side: int) -> bool:
         """Whether the content font writes the part alike in both characters, each in its own region's form."""
-        wanted, given = (
-            _draw(face, one) * ((depth_of(one) > 0) == side)
-            for one, face in ((char, self._references.content), (donor, self._references.origin))
-        )
+        wanted, given = model.part(side), self._original(donor, side)
         given = cv2.warpAffine(given, between(pose_of(given), pose_of(wanted)), given.shape)
         return max(stray(given, wanted), stray(wanted, given)) < _OTHER_FORM
 
     def _split(self, char: str) -> _Donor:
         (ink,) = self._references.draw(char)
-        second, cut = split(char, ink, _draw(self._references.origin, char))
+        second, cut = split(ink, Model.of(char, self._references.origin))
         return _Donor(char, (Part.of(ink * ~second), Part.of(ink * second)), np.packbits(second, -1), cut)
 
     def _read(self, char: str) -> Outline:
@@ -174,7 +172,3 @@ def _covered(ink: np.ndarray, other: np.ndarray, backed: bool) -> bool:
     apart = np.bincount(piece, far) / np.maximum(np.bincount(piece), 1)
     slack = 1.5 if backed else 1
     return bool(far.max(initial=0) < _STRAY * slack and apart.max(initial=0) < _PIECE * slack)
-
-
-def _draw(face: Face, char: str) -> np.ndarray:
-    return face.draw(char, face.frame)[0]

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from vqfont.fonts.face import Face
 from vqfont.fonts.graft.table import GRID, part_table
 from vqfont.fonts.likeness import distance_to
 from vqfont.fonts.outline import SIZE
@@ -32,6 +33,21 @@ class Part(NamedTuple):
         return cls(pose, thumb / (np.sqrt(thumb @ thumb) + 1))
 
 
+class Model(NamedTuple):
+    """A character in the content font."""
+
+    char: str
+    ink: np.ndarray
+    depth: np.ndarray  # as `depth_of` gives it
+
+    @classmethod
+    def of(cls, char: str, content: Face) -> "Model":
+        return cls(char, content.draw(char, content.frame)[0], depth_of(char))
+
+    def part(self, side: int) -> np.ndarray:
+        return self.ink * (self.depth > 0 if side else self.depth <= 0)
+
+
 def pose_of(ink: np.ndarray) -> np.ndarray:
     moments = cv2.moments(ink)
     x, y, xx, yy = (moments[name] / (moments["m00"] + 1e-6) for name in ("m10", "m01", "mu20", "mu02"))
@@ -52,9 +68,9 @@ def depth_of(char: str) -> np.ndarray:
     return cv2.resize(cells.clip(-GRID, GRID) * (SIZE / GRID), (SIZE, SIZE))
 
 
-def split(char: str, ink: np.ndarray, content: np.ndarray) -> tuple[np.ndarray, int]:
+def split(ink: np.ndarray, model: Model) -> tuple[np.ndarray, int]:
     """Where the second part of a glyph lies, as a bool picture, and along how many pixels ink had to be cut."""
-    depth = cv2.warpAffine(depth_of(char), _alignment(content, ink), ink.shape, borderMode=cv2.BORDER_REPLICATE)
+    depth = cv2.warpAffine(model.depth, _alignment(model.ink, ink), ink.shape, borderMode=cv2.BORDER_REPLICATE)
 
     solid = ink > 127
     at = np.flatnonzero(solid)

@@ -60,15 +60,18 @@ def _edges(picture: np.ndarray) -> np.ndarray:
 def _unmatched(edges: np.ndarray, other: np.ndarray) -> int:
     """How many pixels of edge have none within three pixels in `other` that faces about the same way."""
     near = other | other << 1 | other >> 7 | other >> 1 | other << 7
-    for lines in near, near.T:
-        for step in 1, 2:
-            lines[step:] |= lines[:-step].copy()
-            lines[:-step] |= lines[step:].copy()
-    return int(np.count_nonzero(edges & ~near))
+    width = near.shape[1] + 3
+    flat = cv2.copyMakeBorder(near, 0, 0, 0, 3, cv2.BORDER_CONSTANT).ravel()  # so that no row runs into the next
+    for step in width, 2 * width, 1, 2:
+        flat[step:] |= flat[:-step].copy()
+        flat[:-step] |= flat[step:].copy()
+    return int(np.count_nonzero(edges & ~flat.reshape(-1, width)[:, :-3]))
 
 
 def _length(picture: np.ndarray) -> float:
-    return sum(cv2.sumElems(cv2.absdiff(lines[1:], lines[:-1]))[0] for lines in (picture, picture.T)) / 255 + 1
+    return (
+        cv2.norm(picture[1:], picture[:-1], cv2.NORM_L1) + cv2.norm(picture[:, 1:], picture[:, :-1], cv2.NORM_L1)
+    ) / 255 + 1
 
 
 def _measure(picture: np.ndarray, guide: np.ndarray) -> tuple[float, ...]:

@@ -65,8 +65,10 @@ class Finisher:
         """One outline. A pocket of paper behind a hairline gap shows as a pinhole at text sizes, so it is filled."""
         frame, advance = self._references.frame, self._references.advance
         paper = rasterize(parts, frame).max(0) < 115
-        _, pockets, stats, _ = cv2.connectedComponentsWithStats(paper.view(np.uint8))
-        for pocket in np.flatnonzero(stats[1:, cv2.CC_STAT_AREA] <= MIN_AREA) + 1:
+        _, pockets = cv2.connectedComponents(paper.view(np.uint8))
+        enclosed = pockets[pockets > 1 if paper[0].all() else paper]  # the first is otherwise the page itself
+        areas = np.bincount(enclosed)
+        for pocket in np.flatnonzero((areas > 0) & (areas <= MIN_AREA)):
             centres = np.argwhere(pockets == pocket)[:, None, ::-1] + 0.5
             hull = cv2.convexHull((centres + _AROUND).reshape(-1, 2).astype(np.float32))[:, 0]
             points = frame.to_ems(hull).astype(np.float32)

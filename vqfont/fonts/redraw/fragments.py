@@ -1,7 +1,9 @@
 """A face's vocabulary: short runs of its own contours, which vote on the course of a new one."""
 
+import cv2
 import numpy as np
 
+from vqfont.fonts.redraw.products import product
 from vqfont.fonts.redraw.rings import BLOCK, Rings
 
 _COMPONENTS = 10  # principal components in which fragments are compared
@@ -33,19 +35,19 @@ class Fragments:
         rng = np.random.default_rng(0)
         centres = rng.choice(len(rings.points), min(len(rings.points), 3 * most), replace=False)
         shapes = self._shapes(rings, centres)
-        self._basis = np.linalg.eigh(shapes.T @ shapes)[1][:, -_COMPONENTS:]
+        self._basis = np.linalg.eigh(cv2.mulTransposed(shapes, True))[1][:, -_COMPONENTS:]
         # Straight edges come thousands of times over: one code stands for all that are the same.
-        keys = np.rint(shapes @ self._basis * (3 / noise)).astype(np.int64) @ rng.integers(1 << 40, size=_COMPONENTS)
+        rounded = np.rint(product(shapes, self._basis) * (3 / noise)).astype(np.int64)
+        keys = rounded @ rng.integers(1 << 40, size=_COMPONENTS)
         _, kept, counts = np.unique(keys, return_index=True, return_counts=True)
         order = np.lexsort((kept, -counts))[:most]
         self._codes, counts = shapes[kept[order]], counts[order].astype(np.float32)
         run = rings.ahead(np.arange(-reach, reach), centres[kept[order], None])
         edges = rings.edges
-        self._votes = np.stack(
-            [edges.real, edges.imag, rings.corners, exact, np.ones_like(exact)], -1, dtype=np.float32
-        )[run]
-        self._votes *= self._window[:, None]
-        self._index(self._codes @ self._basis, counts, rng)
+        votes = np.stack([edges.real, edges.imag, rings.corners, exact, np.ones_like(exact)], -1, dtype=np.float32)
+        votes = votes.take(run, 0) * self._window[:, None]
+        self._votes = votes.reshape(len(run), -1, BLOCK * 5).swapaxes(0, 1).copy()  # by block of the run, then by code
+        self._index(product(self._codes, self._basis), counts, rng)
 
     def redraw(self, rings: Rings, *, slack: float = 1.0) -> tuple[Rings, np.ndarray]:
         """The rings as the best matching codes would have them, and how surely each edge is exact.
@@ -53,17 +55,17 @@ class Fragments:
         With more `slack`, codes that fit worse have their say too.
         """
         shapes = self._shapes(rings, np.arange(0, len(rings.points), BLOCK))
-        code = self._match(shapes @ self._basis)
-        misfit = np.square(shapes - self._codes[code]).sum(1) / (2 * slack * self._noise) ** 2
-        fit = np.exp(-0.5 * misfit)[:, None, None]
+        code = self._match(product(shapes, self._basis))
+        misfit = np.square(shapes - self._codes.take(code, 0)).sum(1) / (2 * slack * self._noise) ** 2
+        fit = np.exp(-0.5 * misfit)[:, None]
 
-        blocks, tally = rings.every(BLOCK), np.zeros((len(code), BLOCK, 5), np.float32)
-        votes = self._votes.reshape(len(self._votes), -1, BLOCK, 5)
-        for part in range(votes.shape[1]):
-            voter = blocks.ahead(votes.shape[1] // 2 - part)
-            tally += votes[code[voter], part] * fit[voter]
+        blocks, tally = rings.every(BLOCK), np.zeros((len(code), BLOCK * 5), np.float32)
+        for part, votes in enumerate(self._votes):
+            voter = blocks.ahead(len(self._votes) // 2 - part)
+            cast = votes.take(code[voter], 0)
+            tally += np.multiply(cast, fit[voter], out=cast)
         x, y, corners, exact, weight = tally.reshape(-1, 5).T
-        stay = np.float32(_UNMATCHED * votes.shape[1] / 2)
+        stay = np.float32(_UNMATCHED * len(self._votes) / 2)
         total = weight + stay
         change = (x + 1j * y - weight * rings.edges) / total
         points = rings.points + rings.filtered(change, self._integral)
@@ -78,27 +80,30 @@ class Fragments:
         """Sort the codes into cells, each as a matrix that scores fragments by log(frequency) - d² / 2σ²."""
         centres, some = codes[rng.permutation(len(codes))[:_CELLS]], codes[:: -(-len(codes) // 4096)]
         for _ in range(5):
-            members = (_lifted(some) @ _scorer(centres)).argmax(1) == np.arange(len(centres))[:, None]
-            centres = (members @ some + centres) / (members.sum(1, keepdims=True, dtype=np.float32) + 1)
-        cells = np.argsort(-_lifted(codes) @ _scorer(centres), 1)[:, :_SHARED]
+            members = product(_lifted(some), _scorer(centres)).argmax(1) == np.arange(len(centres))[:, None]
+            centres = (product(members.astype(np.float32), some) + centres) / (
+                members.sum(1, keepdims=True, dtype=np.float32) + 1
+            )
+        cells = np.argsort(-product(_lifted(codes), _scorer(centres)), 1)[:, :_SHARED]
         used = np.unique(cells[:, 0])
         self._cells = _scorer(centres[used])
         self._members = [np.flatnonzero((cells == cell).any(1)) for cell in used]
         frequency = np.zeros(len(codes), np.float32)
         for cell, listed in zip(used, self._members):
             own = np.flatnonzero(cells[:, 0] == cell)
-            half_square = np.square(codes[own]).sum(1, keepdims=True) / 2 - _lifted(codes[own]) @ _scorer(codes[listed])
-            frequency[own] = (half_square < self._noise**2 / 4) @ counts[listed]
+            least = np.square(codes[own]).sum(1, keepdims=True) / 2 - self._noise**2 / 4
+            near = product(_lifted(codes[own]), _scorer(codes[listed])) > least
+            frequency[own] = np.einsum("ij,j->i", near, counts[listed])
         prior = _PRIOR * self._noise**2 * np.log(np.maximum(frequency, 1))
         self._scorers = [_scorer(codes[listed], prior[listed]) for listed in self._members]
 
     def _match(self, shapes: np.ndarray) -> np.ndarray:
         shapes = _lifted(shapes)
-        cell = (shapes @ self._cells).argmax(1)
+        cell = product(shapes, self._cells).argmax(1)
         order, code = np.argsort(cell.astype(np.uint8), kind="stable"), np.zeros_like(cell)
         bounds = np.cumsum(np.bincount(cell, minlength=len(self._members)))
-        for rows, listed, scorer in zip(np.split(order, bounds), self._members, self._scorers):
-            code[rows] = listed[(shapes[rows] @ scorer).argmax(1)]
+        parts = zip(np.split(shapes.take(order, 0), bounds), self._members, self._scorers)
+        code[order] = np.concatenate([listed[product(part, scorer).argmax(1)] for part, listed, scorer in parts])
         return code
 
 

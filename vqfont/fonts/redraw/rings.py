@@ -138,7 +138,7 @@ def to_pixels(points: np.ndarray) -> np.ndarray:
 
 def _curves(outlines: Sequence[Outline], frame: Frame) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Every line and curve as a cubic (n, 4), the contour of each, and the glyph of each contour."""
-    ems = np.concatenate([outline.points for outline in outlines]) @ (1, 1j)
+    ems = np.concatenate([outline.points for outline in outlines], dtype=float).view(complex)[:, 0]
     points = ((ems - complex(frame.x, frame.y)) * frame.pixels_per_em * ZOOM).astype(np.complex64)
     tags = np.concatenate([outline.tags for outline in outlines])
     offsets = np.cumsum([0] + [len(outline.tags) for outline in outlines])

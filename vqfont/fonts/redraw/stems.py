@@ -5,6 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from vqfont.fonts.redraw.products import product
 from vqfont.fonts.redraw.rings import ZOOM, Rings, to_pixels
 
 _STRIDE = 3  # points between measurements
@@ -55,7 +56,9 @@ class StemWidths:
         gaps = _LOG_WIDTHS[:, None] - _LOG_WIDTHS
         likely = np.exp(-0.5 * (gaps / _NOISE) ** 2) + 0.05 * np.exp(-0.5 * (gaps / 0.3) ** 2)
         # The mean of the true width, given the painted one. A width that the face never has stays as it is.
-        self._change = counts @ (likely * gaps) / (counts @ likely + 0.003 * counts.sum(1, keepdims=True) + 1)
+        self._change = product(counts, likely * gaps) / (
+            product(counts, likely) + 0.003 * counts.sum(1, keepdims=True) + 1
+        )
 
     @property
     def usual(self) -> np.ndarray:
