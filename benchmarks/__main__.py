@@ -14,6 +14,7 @@ SECTIONS = {
     "network": "fonts.network",
     "start-up": "fonts.start_up",
     "small": "fonts.small",
+    "warm": "fonts.warm",
     "gb2312": "fonts.whole",
     "jobs": "fonts.jobs",
     "sample": "sample.run",

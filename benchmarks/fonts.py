@@ -6,6 +6,7 @@ at 185 GFLOP/s. Its rate here is estimated by scaling that with this device's ow
 References are cut from Noto Serif SC. Only glyphs that the network has to paint count towards a rate.
 """
 
+import statistics
 import subprocess
 import sys
 import time
@@ -75,12 +76,32 @@ def start_up(device: torch.device, model: str) -> None:
 
 
 def small(device: torch.device, model: str) -> None:
-    """The Python call starts from a loaded model, and the command from nothing. Both end with a written font."""
-    pipe = VQFontPipeline.from_pretrained(model, device=device)
-    pipe("永", references=_font(1)).save(FOLDER / "warm.ttf")
+    """The command, from nothing to a written font."""
     jobs = (1, 158), (100, 1), (100, 158), (100, 6000)
-    rows = (row for job in jobs for row in (_call(pipe, *job), _generate(device, model, *job)))
-    table(f"Small fonts. {_baseline(device)}", HEADER, rows)
+    rounds = [[command(*_arguments(device, model, *job))[0] for job in jobs] for _ in range(3)]
+    seconds = dict(zip(jobs, map(statistics.median, zip(*rounds))))
+    rows = (
+        [f"{n:,}", f"{known:,}", f"{taken:.1f}", f"{taken / seconds[100, 158]:.2f}x"]
+        for (n, known), taken in seconds.items()
+    )
+    table("Small fonts from the command", ["Characters", "References", "Seconds", "Against 100 from 158"], rows)
+
+
+def warm(device: torch.device, model: str) -> None:
+    """Calls in a process that has made a font before. No character is asked for twice."""
+    pipe = VQFontPipeline.from_pretrained(model, device=device)
+    pipe("永", references=_font(1))
+
+    def row(references: int) -> list[str]:
+        font, chars, start = _font(references), _wanted(200, references), time.perf_counter()
+        style, encoding = pipe.encode(font), time.perf_counter() - start
+        twenties = [_timed(partial(pipe, chars[turn::10], style)) for turn in range(9)]
+        ones = [_timed(partial(pipe, char, style)) for char in chars[9::10]]
+        figures = encoding, twenties[0], statistics.median(twenties), statistics.median(ones)
+        return [f"{references:,}", *(f"{seconds:.2f}" for seconds in figures)]
+
+    header = ["References", "`pipe.encode`", "The first 20 characters", "20 characters", "One character"]
+    table("Seconds in a warm process", header, map(row, (8, 158, 6000)))
 
 
 def whole(device: torch.device, model: str) -> None:
@@ -125,11 +146,14 @@ def _call(pipe: VQFontPipeline, count: int, references: int) -> list[str]:
 
 
 def _generate(device: torch.device, model: str, count: int, references: int) -> list[str]:
-    chars, listed = _wanted(count, references), FOLDER / "chars.txt"
-    listed.write_text(chars, encoding="utf-8")
+    cost = command(*_arguments(device, model, count, references))
+    return _row("Command", _wanted(count, references), _references(references), device, *cost)
+
+
+def _arguments(device: torch.device, model: str, count: int, references: int) -> tuple[object, ...]:
+    (listed := FOLDER / f"{count}-from-{references}.txt").write_text(_wanted(count, references), encoding="utf-8")
     which = ("--charset", "gb2312") if count == 6763 else ("--chars-file", listed)
-    cost = command("generate", _font(references), *which, "-o", FOLDER / "command.ttf", *_options(device, model))
-    return _row("Command", chars, _references(references), device, *cost)
+    return "generate", _font(references), *which, "-o", FOLDER / "command.ttf", *_options(device, model)
 
 
 def _row(name: str, chars: str, references: str, device: torch.device, seconds: float, memory: int = 0) -> list[str]:
