@@ -12,10 +12,12 @@ from tests.paths import SAMPLE
 from vqfont import VQFontPipeline
 from vqfont.errors import ModelError
 from vqfont.fonts import load_references
+from vqfont.fonts.making.companions import Companions
+from vqfont.fonts.making.finishing import Finisher
 from vqfont.layers import Encoder
 from vqfont.layers.convolution import Upsample
 from vqfont.parts import register_part
-from vqfont.pipelines import PRESETS, build_generator, load_model, painter, tuning
+from vqfont.pipelines import PRESETS, bank, build_generator, load_model, painter, tuning
 from vqfont.pipelines.check import StrokeCheck
 from vqfont.saving import hub
 
@@ -83,15 +85,44 @@ def test_each_reference_is_encoded_once_and_within_the_memory_limit(pipe, refere
 
     monkeypatch.setattr(painter.Painter, "_encode", record)
     monkeypatch.setattr(painter, "STYLE_SAMPLE", 2)
-    monkeypatch.setattr(painter, "MAX_MEMORY", 4 << 20)
+    monkeypatch.setattr(bank, "MAX_MEMORY", 4 << 20)
     glyphs = pipe("永和九年岁在癸丑暮春之初", references)
     assert len(encoded) == len(set(encoded)) < 24 and not glyphs.missing
+
+
+def test_a_style_encodes_nothing_twice_and_a_painter_outlasts_its_growth(pipe, references, monkeypatch):
+    monkeypatch.setattr(painter, "STYLE_SAMPLE", 2)
+    monkeypatch.setattr(bank, "MAX_MEMORY", 2 << 20)
+    style = pipe.encode(references, lazy=True)
+    early = style.painter.ready_for("永")
+    before = early.paint("永")[0]
+    sizes = [len(style.painter.ready_for(char).encoded.regions) for char in "永和九年岁在癸丑暮春之初鬱囊鱼猫海"]
+    assert sizes[0] == len(early.encoded.regions) and sizes != sorted(sizes)  # it grew, and began again when full
+    assert (early.paint("永")[0] == before).all()
+
+
+def test_a_prepared_style_leaves_only_the_characters_to_later_calls(pipe, references, monkeypatch):
+    wanted, style = pipe("永和A", references), pipe.encode(references)
+    for owner, name in (painter.Painter, "_encode"), (Finisher, "__init__"), (Companions, "_change"):
+        monkeypatch.setattr(owner, name, None)
+    found = pipe("永和A", style)
+    assert found.donors == wanted.donors and found.outlines.keys() == wanted.outlines.keys()
+    assert (found.draw("A") == wanted.draw("A")).all()
+
+
+def test_a_small_job_encodes_few_of_many_references(pipe, references, monkeypatch):
+    monkeypatch.setattr(painter, "STYLE_SAMPLE", 2)
+    style, text = pipe.encode(references, lazy=True), "永和九年岁在癸丑暮春之初"
+    monkeypatch.setattr(painter, "_FEW", 3)
+    few = len(style.painter.ready_for(text).encoded.regions)
+    monkeypatch.undo()
+    assert few <= 2 + 3 + len(text) < len(style.painter.ready_for(text).encoded.regions)
 
 
 def test_a_failing_glyph_is_tried_in_three_more_ways_and_marked_only_if_all_fail(pipe, references, monkeypatch):
     def painted(*verdicts):
         verdicts = list(verdicts)
-        monkeypatch.setattr(StrokeCheck, "excess", lambda *_: torch.tensor(verdicts.pop(0))[:, None])
+        monkeypatch.setattr(StrokeCheck, "excess_of", lambda *_: torch.tensor(verdicts.pop(0))[:, None])
         glyphs = pipe("永和九年岁", references, batch_size=5)
         assert not verdicts
         return glyphs

@@ -18,9 +18,8 @@ from tests.paths import SAMPLE
 from vqfont import VQFontPipeline
 from vqfont.errors import VQFontError
 from vqfont.fonts.making.processes import Processes
-from vqfont.pipelines import build_generator
-from vqfont.pipelines.cpu import workers
-from vqfont.pipelines.cpu.workers import batch_size_for, map_in_parallel
+from vqfont.pipelines import build_generator, making
+from vqfont.pipelines.cpu.workers import batch_size_for, map_in_parallel, processes_for
 from vqfont.pipelines.stock import without_triton
 
 CPU = torch.device("cpu")
@@ -93,11 +92,19 @@ def test_processes_finish_the_same_glyphs_as_threads_and_then_end(threads, monke
     style = pipe.encode(shutil.copy(SAMPLE, tmp_path / "gone.ttf"))
     (tmp_path / "gone.ttf").unlink()
     alone, before = pipe(text, style), set(psutil.Process().children())
-    monkeypatch.setattr(workers, "_LEAST_SHARE", 1)
+    monkeypatch.setattr(making, "processes_for", lambda *_: 2)
     shared = pipe(text, style, progress=lambda *_: children.append(set(psutil.Process().children()) - before))
     assert len(children[0]) == 2 and set(psutil.Process().children()) <= before
     assert all(np.allclose(shared.outlines[char].points, alone.outlines[char].points, atol=2e-3) for char in text)
     assert shared.doubtful == alone.doubtful
+
+
+@pytest.mark.parametrize(
+    ("threads", "on_cpu", "on_gpu"), [(2, 0, 2), (4, 1, 4), (16, 4, 16), (64, 16, 16)], indirect=["threads"]
+)
+def test_processes_grow_with_the_cores_and_small_jobs_start_none(threads, on_cpu, on_gpu):
+    gpu = torch.device("cuda")
+    assert [processes_for(6763, CPU), processes_for(6763, gpu), processes_for(20, gpu)] == [on_cpu, on_gpu, 0]
 
 
 def test_a_process_passes_on_its_error_and_goes_on():

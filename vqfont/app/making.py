@@ -146,7 +146,7 @@ def model(pipe: VQFontPipeline, project: Project, tuned: str | None) -> VQFontPi
 @lru_cache(2)
 def _style(pipe: VQFontPipeline, project: Project, basis: Basis, without: str) -> Style:
     references = sources.references(project, basis)
-    return pipe.encode(references.without(without) if without else references)
+    return pipe.encode(references.without(without) if without else references, lazy=True)
 
 
 def _asked(project: Project, recipe: Recipe) -> str:

@@ -1,8 +1,7 @@
 """Painting any number of characters in one face: choose references, encode each once, and paint from them."""
 
 import copy
-from collections.abc import Sequence
-from threading import Lock
+from collections.abc import Iterator, Sequence
 from typing import Self
 
 import numpy as np
@@ -12,6 +11,7 @@ from torch import Tensor
 from vqfont.devices import autocast
 from vqfont.fonts import Face, References, content_face
 from vqfont.layers import warp
+from vqfont.pipelines.bank import Bank
 from vqfont.pipelines.check import FAULTS, StrokeCheck
 from vqfont.pipelines.cpu.int8 import in_int8
 from vqfont.pipelines.cpu.workers import batch_size_for, map_in_parallel, turns_for
@@ -24,7 +24,7 @@ STYLE_SAMPLE = 24  # references that set the global style and calibrate the chec
 REHEARSAL = "永鬱囊之"  # sparse and dense characters, which set the ranges of int8
 _LOOSE_HANDS = (8.5, 10.5), (0.0, 0.4)  # how far references lie from their guides, and the trust that suits it
 _VARIATION = 3.0  # pixels
-MAX_MEMORY = 600 << 20  # bytes of encoded references. Beyond it, the most useful ones are kept
+_FEW = 200  # a job encodes at most this many references, and one more for each of its characters
 
 
 def as_tensor(pictures: np.ndarray, device: torch.device) -> Tensor:
@@ -37,7 +37,7 @@ class Painter:
 
     @torch.inference_mode()
     def __init__(self, generator: FontGenerator, references: References, *, dtype: torch.dtype) -> None:
-        self.references, self._turn, self._growing = references, turns_for(generator), Lock()
+        self.references, self._turn = references, turns_for(generator)
         self.device, self.dtype, self.seed = next(generator.parameters()).device, dtype, 0
         self._batch_size: int | None = None
         with autocast(self.device, dtype):
@@ -45,34 +45,31 @@ class Painter:
         if self.device.type == "cuda":
             self.generator = without_triton(generator)
 
-        self._sample = self._known = references.sample(STYLE_SAMPLE)
-        parts = map_in_parallel(self._encode, self.groups(self._sample), self.device)
-        encoded = map_tensors(lambda *tensors: torch.cat(tensors), *parts)
-        self.style, self.encoded = encoded.summary.float().mean(0, keepdim=True), _without_guide(encoded)
-        self.check = StrokeCheck.calibrate(as_tensor(references.draw(self._sample), self.device), encoded.guide)
+        sample = references.sample(STYLE_SAMPLE)
+        self.encoded = encoded = map_tensors(lambda *tensors: torch.cat(tensors), *self._encoded(sample))
+        self.style = encoded.summary.float().mean(0, keepdim=True)
+        self._bank = Bank(sample, encoded, len(references.chars))
+        self.check = StrokeCheck.calibrate(as_tensor(references.draw(sample), self.device), encoded.guide)
 
         # Left to move strokes itself, the network hedges with blots in a hand that strays far from any guide.
         looseness = float(self.check.usual[FAULTS.index("joined")])
         self._trust = max(generator.trust, float(np.interp(looseness, *_LOOSE_HANDS)))
         self._picks: dict[str, list[int]] = {}
 
-    @torch.inference_mode()
     def ready_for(self, chars: str, *, batch_size: int | None = None, seed: int = 0) -> Self:
         """Encode the references that `chars` need, unless that is done, and return a painter for those characters."""
-        room = MAX_MEMORY // sum(tensor[0].nbytes for tensor in (*self.encoded.memory, *self.encoded.layout_memory))
-        picks = _choose(chars, self.references.examples, self.generator.picks, room)
-        needed = dict.fromkeys("".join(picks))
-        with self._growing:
-            if len({*self._known, *needed}) > room + len(self._sample):
-                self._known = self._sample
-                self.encoded = map_tensors(lambda tensor: tensor[: len(self._sample)].clone(), self.encoded)
-            if new := "".join(char for char in needed if char not in self._known):
-                self.encoded, self._known = self._extended(self.encoded, new), self._known + new
-            ready = copy.copy(self)
-        rows = {char: row for row, char in enumerate(ready._known)}
+        picks = _choose(chars, self.references.examples, self.generator.picks, min(self._bank.room, _FEW + len(chars)))
+        ready = copy.copy(self)
+        known, ready.encoded = self._bank.holding("".join(picks), self._encoded)
+        rows = {char: row for row, char in enumerate(known)}
         ready._picks = {char: [rows[one] for one in picked] for char, picked in zip(chars, picks)}
         ready._batch_size, ready.seed = batch_size, seed
         return ready
+
+    def encode_few(self) -> None:
+        """Encode all the references, if they are so few that a job of any size may use them all."""
+        if len(self.references.examples) <= min(self._bank.room, _FEW):
+            self._bank.holding(self.references.examples, self._encoded)
 
     @torch.inference_mode()
     def painting(self, chars: str, *, strictly: bool = False, flow: Tensor | None = None) -> Painting:
@@ -96,20 +93,8 @@ class Painter:
         inks, guides = ((255 * batch[:, 0]).round().byte().cpu().numpy() for batch in (made.ink, made.guide))
         return inks, guides
 
-    def _extended(self, known: EncodedReferences, chars: str) -> EncodedReferences:
-        """`known`, then `chars`. Each batch is encoded into its place, so that no row is held twice."""
-        count = len(known.regions)
-        whole = map_tensors(lambda tensor: tensor.new_empty(count + len(chars), *tensor.shape[1:]), known)
-        map_tensors(lambda bank, tensor: bank[:count].copy_(tensor), whole, known)
-
-        @torch.inference_mode()
-        def encode(rows: slice) -> None:
-            map_tensors(
-                lambda bank, tensor: bank[count:][rows].copy_(tensor), whole, _without_guide(self._encode(chars[rows]))
-            )
-
-        list(map_in_parallel(encode, self._slices(len(chars)), self.device))
-        return whole
+    def _encoded(self, chars: str) -> Iterator[EncodedReferences]:
+        return map_in_parallel(self._encode, self.groups(chars), self.device)
 
     @torch.inference_mode()
     def _encode(self, chars: str, generator: FontGenerator | None = None) -> EncodedReferences:
@@ -138,11 +123,8 @@ class Painter:
 
     def groups[Items: Sequence](self, items: Items) -> list[Items]:
         """`items` in batches of the right size."""
-        return [items[rows] for rows in self._slices(len(items))]  # type: ignore[misc]
-
-    def _slices(self, count: int) -> list[slice]:
-        size = self._batch_size or batch_size_for(count, self.device)
-        return [slice(start, start + size) for start in range(0, count, size)]
+        size = self._batch_size or batch_size_for(len(items), self.device)
+        return [items[start : start + size] for start in range(0, len(items), size)]  # type: ignore[misc]
 
 
 def _varied(content: Tensor, picks: Tensor, draws: list[np.random.Generator]) -> tuple[Tensor, Tensor]:
@@ -150,11 +132,6 @@ def _varied(content: Tensor, picks: Tensor, draws: list[np.random.Generator]) ->
     flow = content.new_tensor(np.array([draw.normal(0, _VARIATION, (2, 4, 4)) for draw in draws]))
     order = picks.new_tensor(np.array([draw.permutation(picks.shape[1]) for draw in draws]))
     return warp(content, flow - flow.mean((2, 3), keepdim=True)), picks.gather(1, order)
-
-
-def _without_guide(references: EncodedReferences) -> EncodedReferences:
-    """Only the check's calibration needs the guides, which are large."""
-    return references._replace(guide=references.guide[:, :0])
 
 
 def _choose(chars: str, available: str, count: int, room: int) -> list[str]:

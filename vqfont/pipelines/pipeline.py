@@ -103,14 +103,20 @@ class VQFontPipeline:
             return hub.upload(Path(folder), repo_id, private=private, revision=revision)
 
     def encode(
-        self, references: Source, *, content_font: Face | str | PathLike | None = None, forms: str | None = None
+        self,
+        references: Source,
+        *,
+        content_font: Face | str | PathLike | None = None,
+        forms: str | None = None,
+        lazy: bool = False,
     ) -> Style:
-        """The style of some references, to give in their place to any number of calls."""
-        return Style(Painter(self.generator, load_references(references, content_font, forms=forms), dtype=self.dtype))
+        """The style of some references, to give in their place to any number of calls. A `lazy` one comes sooner."""
+        style = Style(Painter(self.generator, load_references(references, content_font, forms=forms), dtype=self.dtype))
+        return style if lazy else style.prepare()
 
     def paint(self, text: str, references: Source | Style | Blend) -> Tensor:
         """The network's own picture of each character of `text`: (b 1 128 128) in [0, 1], with ink = 1."""
-        style = references if isinstance(references, Style | Blend) else self.encode(references)
+        style = references if isinstance(references, Style | Blend) else self.encode(references, lazy=True)
         content = (style.first if isinstance(style, Blend) else style).references.content
         if not text or not all(map(content.has, text)):
             raise InputError(f"The content font doesn't draw every character of {text[:20]!r}. Give hanzi alone.")
@@ -150,11 +156,11 @@ class VQFontPipeline:
             return _blended(text, references)
         if isinstance(references, Style):
             job = FontJob(text, references.references)
-            job.finisher = references.finisher
+            job.finisher, job.companions = references.finisher, references.companions
         else:
             job = FontJob(text, load_references(references, content_font, forms=forms))
         if job.wanted:
-            style = references if isinstance(references, Style) else self.encode(job.references)
+            style = references if isinstance(references, Style) else self.encode(job.references, lazy=True)
             maker, done = Maker(style.painter.ready_for(job.wanted, batch_size=batch_size, seed=seed), job.finisher), 0
             for batch in _share_out(maker, job.wanted) if sharded else maker.batches(job.wanted):
                 for made in batch:

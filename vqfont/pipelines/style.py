@@ -1,13 +1,15 @@
 """A face's style, encoded once for any number of calls, and blends of two."""
 
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
 
 from vqfont.errors import InputError
+from vqfont.fonts.characters import BASICS
 from vqfont.fonts.likeness import distance_to
+from vqfont.fonts.making.companions import Companions
 from vqfont.fonts.making.finishing import Finisher
 from vqfont.pipelines.painter import Painter
 
@@ -21,6 +23,17 @@ class Style:
     @cached_property
     def finisher(self) -> Finisher:
         return Finisher(self.references)
+
+    @cached_property
+    def companions(self) -> Companions:
+        return Companions(self.references)
+
+    def prepare(self) -> Self:
+        """Do now what the first calls would have to: learn the manner, and encode the references if they are few."""
+        self.painter.encode_few()
+        self.companions.outlines([char for char in BASICS if not self.references.has(char)], lambda: self.finisher)
+        _ = self.finisher
+        return self
 
     def blend(self, other: "Style", weight: float) -> "Blend":
         """The style that lies `weight`, from 0 to 1, of the way to `other`."""

@@ -26,7 +26,7 @@ class Pen(NamedTuple):
 
 
 class Companions:
-    """Outlines from the content font, with the size, width, weight and slant of `references`."""
+    """Outlines from the content font, with the size, width, weight and slant of `references`. Each is made once."""
 
     def __init__(self, references: References) -> None:
         self._references, content = references, references.content
@@ -38,15 +38,23 @@ class Companions:
             self._donors.insert(0, content)
         letters = {references.outline(char).advance for char in "imwIMW.1" if references.has(char)}
         self._pitch = letters.pop() if len(letters) == 1 and references.has("i") and references.has("m") else None
-        self.used: dict[Face, Pen] = {}  # the faces that gave an outline, and how each had to change
+        self._changes: dict[Face, Pen] = {}  # how each donor has to change
+        self._made: dict[str, Outline] = {}
 
     def outlines(self, chars: Sequence[str], finisher: Callable[[], Finisher]) -> dict[str, Outline]:
         """Those of `chars` that some font has. Letters and marks get the strokes and ends of a face unlike Noto."""
-        fitted = {char: outline for char in chars if (outline := self._fitted(char)) is not None}
+        new = (char for char in chars if char not in self._made)
+        fitted = {char: outline for char in new if (outline := self._fitted(char)) is not None}
         written = [char for char in fitted if unicodedata.category(char)[0] in "LNP" and char not in _LINES]
         if written and not finisher().plain:
             fitted |= zip(written, finisher().restyled([fitted[char] for char in written]))
-        return {char: self._spaced(char, outline) for char, outline in fitted.items()}
+        self._made.update({char: self._spaced(char, outline) for char, outline in fitted.items()})
+        return {char: self._made[char] for char in chars if char in self._made}
+
+    def donor(self, char: str) -> Face | None:
+        """The face that gives `char` its outline."""
+        faces = (face for face in self._donors if face.has(char) and self._suits(face, char))
+        return None if char.isspace() else next(faces, None)
 
     def _spaced(self, char: str, outline: Outline) -> Outline:
         """A dash fills its cell, so that two make one line. In a font of fixed pitch, so does a letter."""
@@ -63,8 +71,7 @@ class Companions:
     def _fitted(self, char: str) -> Outline | None:
         if char.isspace():
             return Outline(advance=self._references.advance * (1 if char == "\u3000" else 0.28))
-        donor = next((face for face in self._donors if face.has(char) and self._suits(face, char)), None)
-        if donor is None or not (outline := donor.outline(char)):
+        if (donor := self.donor(char)) is None or not (outline := donor.outline(char)):
             return None
         if self._references.forms and donor is not self._references.content:
             outline = outline.transformed(shift=_regional_shift(char, "cn", self._references.forms))
@@ -107,17 +114,17 @@ class Companions:
         )
 
     def _change(self, donor: Face) -> Pen:
-        if donor not in self.used:
+        if donor not in self._changes:
             own = measure_pen(donor.draw(self._sample, donor.frame))
             # Thinning stops short of the thinnest parts, and thickening short of closing the eye of an e.
             thinnest = -0.62 * min(own.upright, own.level)
             slant = self._pen.slant - own.slant
-            self.used[donor] = Pen(
+            self._changes[donor] = Pen(
                 float(np.clip(self._pen.upright - own.upright, thinnest, 9)),
                 float(np.clip(self._pen.level - own.level, thinnest, 5)),
                 slant if abs(slant) > 0.07 and len(self._sample) > 2 else 0.0,
             )
-        return self.used[donor]
+        return self._changes[donor]
 
 
 def _regional_shift(char: str, source: str, target: str) -> tuple[float, float]:

@@ -58,6 +58,10 @@ class FontJob:
     def finisher(self) -> Finisher:
         return Finisher(self.references)
 
+    @cached_property
+    def companions(self) -> Companions:
+        return Companions(self.references)
+
     def draw_content(self, chars: Sequence[str]) -> np.ndarray:
         """The content font's pictures of `chars`: uint8 (n, 128, 128), ink = 255."""
         return self.content.draw(chars, self.content.frame)
@@ -78,7 +82,7 @@ class FontJob:
 
     def finish(self) -> Glyphs:
         """Gather the font. A wanted glyph that came blank, or never came, is missing."""
-        references, companions = self.references, Companions(self.references)
+        references, companions = self.references, self.companions
         drawn = "".join(char for char, glyph in references.glyphs.items() if isinstance(glyph, Outline))
         self._finish_held()
         outlines, lacking = {}, []
@@ -102,7 +106,7 @@ class FontJob:
         outlines |= vertical_forms(outlines, references.frame.y, references.advance) | {"\xa0": outlines[" "]}
         reasons = {char: self._doubtful[char] for char in self._asked if self._doubtful.get(char) and char in outlines}
         generated = "".join(sorted({char for char, outline in outlines.items() if outline} - set(own)))
-        donors = tuple(dict.fromkeys([self.content, *companions.used]))
+        donors = tuple(dict.fromkeys([self.content, *filter(None, map(companions.donor, lacking))]))
         return Glyphs(self._asked, outlines, references, own, "".join(reasons), donors, generated, reasons)
 
     def _finish_held(self) -> None:
