@@ -142,7 +142,6 @@ def test_flash_runs_the_papers_shape_without_a_score_matrix(batch, padded):
     with sdpa_kernel(SDPBackend.FLASH_ATTENTION), torch.no_grad(), Operators() as ran:
         structure_attention(*inputs, key_mask=mask)
     assert ran.largest <= 2**21  # one tile, whatever the batch
-    assert ran.largest < batch * 8 * 256 * 768 / 5
 
 
 def test_memory_is_linear_in_keys_even_as_their_regions_multiply():

@@ -34,7 +34,7 @@ def structure_attention(
 ) -> Tensor:
     """Attention in which each score gains the mean score between its query's region and its key's region.
 
-    It never builds the (n m) score matrix.
+    It holds only a tile of the scores at a time.
 
     Args:
         q: (b h n d).
@@ -50,7 +50,7 @@ def structure_attention(
         max_query_regions: A promise that the labels lie in [0, bound). With both bounds, shapes are static and
             a GPU is never waited for. A broken promise is a ValueError in eager mode on the CPU, and NaN elsewhere.
         max_key_regions: The same for the real keys.
-        backend: "portable" runs on stock flash attention, and "triton" on our CUDA kernels. "auto" takes the kernels
+        backend: "portable" runs on stock operators, and "triton" on our CUDA kernels. "auto" takes the kernels
             for half precision on a CUDA GPU, and is otherwise portable. So is any call with `causal` or `dropout`.
 
     Returns:
