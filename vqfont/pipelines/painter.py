@@ -66,10 +66,11 @@ class Painter:
         ready._batch_size, ready.seed = batch_size, seed
         return ready
 
-    def encode_few(self) -> None:
-        """Encode all the references, if they are so few that a job of any size may use them all."""
-        if len(self.references.examples) <= min(self._bank.room, _FEW):
-            self._bank.holding(self.references.examples, self._encoded)
+    def encode_few(self) -> str:
+        """Encode and return all the references, if they are so few that a job of any size may use them all."""
+        few = self.references.examples * (len(self.references.examples) <= min(self._bank.room, _FEW))
+        self._bank.holding(few, self._encoded)
+        return few
 
     @torch.inference_mode()
     def painting(self, chars: str, *, strictly: bool = False, flow: Tensor | None = None) -> Painting:

@@ -30,9 +30,8 @@ class Style:
 
     def prepare(self) -> Self:
         """Do now what the first calls would have to: learn the manner, and encode the references if they are few."""
-        self.painter.encode_few()
+        self.finisher.prepare(self.painter.encode_few())
         self.companions.outlines([char for char in BASICS if not self.references.has(char)], lambda: self.finisher)
-        _ = self.finisher
         return self
 
     def blend(self, other: "Style", weight: float) -> "Blend":

@@ -59,6 +59,11 @@ class Donors:
     def __reduce__(self) -> tuple:
         return Donors, (self._references, tuple(self._stems))
 
+    def prepare(self, chars: str) -> None:
+        """Analyse these references now, and not when a glyph first needs them."""
+        for char in filter(part_table().rows.__contains__, chars):
+            self._donor(char), self._outline(char)
+
     def graft(self, char: str, ink: np.ndarray) -> Grafted:
         """Replace each part of a uint8 (128, 128) painting for which a reference has one that agrees with it."""
         table = part_table()

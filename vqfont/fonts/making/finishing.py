@@ -31,6 +31,10 @@ class Finisher:
         """Whether the face has straight strokes with sharp ends, as Noto has."""
         return self._manner.plain
 
+    def prepare(self, chars: str) -> None:
+        """Get the components of these references ready for grafting."""
+        self._donors.prepare(chars)
+
     def restyled(self, outlines: Sequence[Outline]) -> list[Outline]:
         """Another font's glyphs, each where it was, with this face's strokes and ends. One that would suffer stays."""
         frame = self._references.frame
