@@ -1,6 +1,7 @@
 """The codebook-lookup Transformer of section 3.2."""
 
 import math
+from collections.abc import Callable
 
 import torch
 from einops import rearrange
@@ -35,10 +36,14 @@ class SelfAttention(nn.Module):
 
     def forward(self, tokens: Tensor, positions: Tensor) -> Tensor:
         """(b n d), (n d) -> (b n d)."""
+        return tokens + self.update(tokens, positions, plain_attention)
+
+    def update(self, tokens: Tensor, positions: Tensor, attend: Callable[[Tensor, Tensor, Tensor], Tensor]) -> Tensor:
+        """What `forward` adds to the tokens, with any attention over (b h n d) heads."""
         normed = self.norm(tokens)
         q, k = rearrange(self.to_qk(normed + positions), "b n (two h d) -> two b h n d", two=2, h=self.heads).unbind()
         v = rearrange(self.to_v(normed), "b n (h d) -> b h n d", h=self.heads)
-        return tokens + self.to_out(rearrange(plain_attention(q, k, v), "b h n d -> b n (h d)"))
+        return self.to_out(rearrange(attend(q, k, v), "b h n d -> b n (h d)"))
 
 
 class FeedForward(nn.Module):

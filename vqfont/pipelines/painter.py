@@ -14,6 +14,7 @@ from vqfont.layers import warp
 from vqfont.pipelines.bank import Bank
 from vqfont.pipelines.check import FAULTS, StrokeCheck
 from vqfont.pipelines.cpu.int8 import in_int8
+from vqfont.pipelines.cpu.merging import with_blanks_merged
 from vqfont.pipelines.cpu.workers import batch_size_for, map_in_parallel, turns_for
 from vqfont.pipelines.generator import EncodedReferences, FontGenerator, Painting
 from vqfont.pipelines.stock import without_cudnn_attention, without_triton
@@ -44,6 +45,8 @@ class Painter:
             self.generator = in_int8(generator, self._rehearse) if dtype == torch.int8 else generator
         if self.device.type == "cuda":
             self.generator = without_triton(generator)
+        elif self.device.type == "cpu" and dtype != torch.float32:
+            self.generator = with_blanks_merged(self.generator)
 
         sample = references.sample(STYLE_SAMPLE)
         self.encoded = encoded = map_tensors(lambda *tensors: torch.cat(tensors), *self._encoded(sample))
