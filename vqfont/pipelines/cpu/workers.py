@@ -17,8 +17,8 @@ PLAIN = ("vqfont.", "torch.nn.modules.")  # where the modules whose ways we know
 _MOST_WORKERS = 4  # each holds a batch in memory, and all share Python's lock
 _CPU_BATCH, _GPU_BATCH = 16, 256
 _LEAST_SHARE = 100  # glyphs that repay the start of a process
-_THREADS_A_PROCESS = 4  # on a CPU, one process finishes what this many threads paint
-_MOST_PROCESSES = 16
+_THREADS_A_PROCESS = 6  # on a CPU, one process finishes what this many threads paint
+_MOST_CORES = 16  # that finishing counts on. Each process takes 0.17 GB
 _LOCKS: WeakKeyDictionary[nn.Module, RLock] = WeakKeyDictionary()
 
 
@@ -67,10 +67,10 @@ def map_ahead[Item, Result](
 
 def processes_for(count: int, device: torch.device) -> int:
     """How many processes should finish `count` glyphs. With none, that is left to the threads that paint."""
-    threads = torch.get_num_threads()
-    if device.type == "cpu":
-        threads = math.ceil(threads / _THREADS_A_PROCESS) if threads > _MOST_WORKERS // 2 else 0
-    return min(threads, _MOST_PROCESSES, count // _LEAST_SHARE)
+    cores = min(torch.get_num_threads(), _MOST_CORES)
+    if device.type == "cpu":  # two threads seldom wait for each other's hold on Python's lock
+        cores = math.ceil(cores / _THREADS_A_PROCESS) if cores > 2 else 0
+    return min(cores, count // _LEAST_SHARE)
 
 
 def turns_for(module: nn.Module) -> AbstractContextManager:
