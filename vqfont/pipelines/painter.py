@@ -25,7 +25,7 @@ STYLE_SAMPLE = 24  # references that set the global style and calibrate the chec
 REHEARSAL = "永鬱囊之"  # sparse and dense characters, which set the ranges of int8
 _LOOSE_HANDS = (8.5, 10.5), (0.0, 0.4)  # how far references lie from their guides, and the trust that suits it
 _VARIATION = 3.0  # pixels
-_FEW = 200  # a job encodes at most this many references, and one more for each of its characters
+_FEW = 160  # a job encodes at most this many references, and one more for each of its characters
 
 
 def as_tensor(pictures: np.ndarray, device: torch.device) -> Tensor:
