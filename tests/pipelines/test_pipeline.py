@@ -110,15 +110,6 @@ def test_a_prepared_style_leaves_only_the_characters_to_later_calls(pipe, refere
     assert (found.draw("A") == wanted.draw("A")).all()
 
 
-def test_a_small_job_encodes_few_of_many_references(pipe, references, monkeypatch):
-    monkeypatch.setattr(painter, "STYLE_SAMPLE", 2)
-    style, text = pipe.encode(references, lazy=True), "永和九年岁在癸丑暮春之初"
-    monkeypatch.setattr(painter, "_FEW", 3)
-    few = len(style.painter.ready_for(text).encoded.regions)
-    monkeypatch.undo()
-    assert few <= 2 + 3 + len(text) < len(style.painter.ready_for(text).encoded.regions)
-
-
 def test_a_failing_glyph_is_tried_in_three_more_ways_and_marked_only_if_all_fail(pipe, references, monkeypatch):
     def painted(*verdicts):
         verdicts = list(verdicts)

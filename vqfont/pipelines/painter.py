@@ -25,7 +25,7 @@ STYLE_SAMPLE = 24  # references that set the global style and calibrate the chec
 REHEARSAL = "永鬱囊之"  # sparse and dense characters, which set the ranges of int8
 _LOOSE_HANDS = (8.5, 10.5), (0.0, 0.4)  # how far references lie from their guides, and the trust that suits it
 _VARIATION = 3.0  # pixels
-_FEW = 160  # a job encodes at most this many references, and one more for each of its characters
+_FEW = 200  # references, most of which a line of text picks
 
 
 def as_tensor(pictures: np.ndarray, device: torch.device) -> Tensor:
@@ -61,7 +61,7 @@ class Painter:
 
     def ready_for(self, chars: str, *, batch_size: int | None = None, seed: int = 0) -> Self:
         """Encode the references that `chars` need, unless that is done, and return a painter for those characters."""
-        picks = _choose(chars, self.references.examples, self.generator.picks, min(self._bank.room, _FEW + len(chars)))
+        picks = _choose(chars, self.references.examples, self.generator.picks, self._bank.room)
         ready = copy.copy(self)
         known, ready.encoded = self._bank.holding("".join(picks), self._encoded)
         rows = {char: row for row, char in enumerate(known)}
@@ -70,7 +70,7 @@ class Painter:
         return ready
 
     def encode_few(self) -> str:
-        """Encode and return all the references, if they are so few that a job of any size may use them all."""
+        """Encode and return all the references, if they are so few that the first calls would need most."""
         few = self.references.examples * (len(self.references.examples) <= min(self._bank.room, _FEW))
         self._bank.holding(few, self._encoded)
         return few
