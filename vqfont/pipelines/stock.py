@@ -1,6 +1,5 @@
 """Keeping a GPU to kernels that come compiled. Compiling others takes longer than they save in a whole font."""
 
-import copy
 from contextlib import AbstractContextManager, nullcontext
 
 import torch
@@ -14,10 +13,11 @@ from vqfont.torch_internals import with_children
 
 def without_triton[Module: nn.Module](module: Module) -> Module:
     """A copy that shares the module's tensors, and takes our Triton kernels only where they were asked for by name."""
-    if not isinstance(module, SSEM):
-        return with_children(module, without_triton) if type(module).__module__.startswith(PLAIN) else module
-    clone = copy.copy(module)
-    clone.backend = "portable" if module.backend == "auto" else module.backend
+    if not type(module).__module__.startswith(PLAIN):
+        return module
+    clone = attention = with_children(module, without_triton)
+    if isinstance(attention, SSEM) and attention.backend == "auto":
+        attention.backend = "portable"
     return clone
 
 
