@@ -4,7 +4,7 @@ import torch
 from tests.paths import SAMPLE
 from vqfont import VQFontPipeline
 from vqfont.pipelines import build_generator
-from vqfont.pipelines.cpu.merging import with_blanks_merged
+from vqfont.pipelines.merging import with_blanks_merged
 
 
 @pytest.fixture(scope="module")

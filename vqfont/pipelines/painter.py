@@ -14,9 +14,9 @@ from vqfont.layers import warp
 from vqfont.pipelines.bank import Bank
 from vqfont.pipelines.check import FAULTS, StrokeCheck
 from vqfont.pipelines.cpu.int8 import in_int8
-from vqfont.pipelines.cpu.merging import with_blanks_merged
 from vqfont.pipelines.cpu.workers import batch_size_for, map_in_parallel, turns_for
 from vqfont.pipelines.generator import EncodedReferences, FontGenerator, Painting
+from vqfont.pipelines.merging import with_blanks_merged
 from vqfont.pipelines.stock import without_cudnn_attention, without_triton
 from vqfont.structure import choose_references, most_useful
 from vqfont.tensors import map_tensors

@@ -1,6 +1,7 @@
 """Keeping a GPU to kernels that come compiled. Compiling others takes longer than they save in a whole font."""
 
 from contextlib import AbstractContextManager, nullcontext
+from typing import cast
 
 import torch
 from torch import nn
@@ -15,10 +16,10 @@ def without_triton[Module: nn.Module](module: Module) -> Module:
     """A copy that shares the module's tensors, and takes our Triton kernels only where they were asked for by name."""
     if not type(module).__module__.startswith(PLAIN):
         return module
-    clone = attention = with_children(module, without_triton)
-    if isinstance(attention, SSEM) and attention.backend == "auto":
-        attention.backend = "portable"
-    return clone
+    clone = with_children(module, without_triton)
+    if isinstance(clone, SSEM) and clone.backend == "auto":
+        clone.backend = "portable"
+    return cast(Module, clone)
 
 
 def without_cudnn_attention(device: torch.device) -> AbstractContextManager:
