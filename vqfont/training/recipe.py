@@ -98,7 +98,9 @@ def make_recipe(config: Path | None = None, **settings: Any) -> Recipe:
             _check_name(name, list(terms))
             _check_value(name, value, 0.0)
         settings[table] = getattr(recipe, table) | settings.get(table, {})
-    recipe = replace(recipe, **({"steps": 0} if "minutes" in settings else {}) | settings)
+    if "minutes" in settings:
+        settings.setdefault("steps", 0)
+    recipe = replace(recipe, **settings)
     _check_name(recipe.optimizer, ["muon", "adam"])
     _check_name(recipe.preset, ["base", "paper", "tiny"])
     return recipe
