@@ -65,7 +65,7 @@ class _Exercises:
             made = self._paint(generator, rows, trust, flow)
             terms = feature_terms(self.lpips, made.ink, styled, 1)
         terms["ink"] = ink_loss(made.field, styled, trust if generator.layout else None)
-        return terms if flow is None else terms | {"flow": flow_loss(made.flow, flow, styled)}
+        return terms if flow is None or made.flow is None else terms | {"flow": flow_loss(made.flow, flow, styled)}
 
     @torch.no_grad()
     def errors(self, generator: FontGenerator) -> Tensor:

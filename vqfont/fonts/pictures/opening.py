@@ -14,7 +14,7 @@ from vqfont.fonts.outline import SIZE, Frame, Outline
 from vqfont.fonts.trace.curves import MIN_AREA, trace
 
 MAX_PIXELS = 120_000_000
-Picture = Image.Image | np.ndarray | str | PathLike
+type Picture = Image.Image | np.ndarray | str | PathLike
 
 _TRACED_SPAN = (100, 200)  # a glyph is traced at its own size, within these bounds in pixels
 

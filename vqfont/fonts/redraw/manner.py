@@ -29,7 +29,8 @@ class Manner:
         self._stems, self._axes = StemWidths(rings, inks), Axes(rings)
         self._counters = Counters(inks[:: -(-len(inks) // 48)])
         freehand = self._axes.ruled < _FREEHAND
-        self._pen, self._grain = (EvenPen(inks[:: -(-len(inks) // 24)]), Grain(rings)) if freehand else (None, None)
+        self._pen = EvenPen(inks[:: -(-len(inks) // 24)]) if freehand else None
+        self._grain = Grain(rings) if freehand else None
         outward = np.angle(rings.edges * rings.edges[rings.before].conj()) < -1.2  # by about a right angle
         self.plain = self._axes.ruled > 0.2 and (rings.corners * outward).mean() > _SHARP
         self._long = Fragments(rings, self._axes.exact, reach=24, noise=1.2, pull=20, most=16000)
