@@ -96,6 +96,17 @@ for name in ("structure_attention", "explicit_structure_attention", "attention_m
 
 
 @case
+def SSEMDecoderLayer(s):
+    def pairs(tokens):
+        return (torch.arange(tokens.shape[1]) // 2).expand(len(tokens), -1)
+
+    options = {"dim_feedforward": 6, "activation": "gelu", "batch_first": True, "norm_first": s.option}
+    inputs = torch.randn(s.b, s.n, s.dim), torch.randn(s.b, s.m, s.dim)
+    block = structure.SSEMDecoderLayer(s.dim, s.heads, pairs, **options)
+    return Case(block, inputs, [(s.b, s.n, s.dim)], fixed=[(0, 2), (1, 2)])
+
+
+@case
 def SSEM(s):
     block = structure.SSEM(s.dim, s.heads, reference_dim=s.c, structure=s.option)
     inputs = torch.randn(s.b, s.n, s.dim), torch.randn(s.b, s.m, s.c), *regions(s), mask(s)

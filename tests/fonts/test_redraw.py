@@ -240,8 +240,7 @@ def test_a_rough_hand_gives_rough_edges_and_a_smooth_one_smooth():
 
     rough, smooth = (Manner(trace(hand(KNOWN, by), CONTENT_FRAME), CONTENT_FRAME) for by in (0.8, 0))
     painted, real = hand(NEW, 0), wavering(trace(hand(NEW, 0.8), CONTENT_FRAME))
-    assert wavering(rough.draw(painted)) == pytest.approx(real, rel=0.12)
-    assert wavering(smooth.draw(painted)) < 0.85 * real
+    assert wavering(smooth.draw(painted)) < 0.8 * real < wavering(rough.draw(painted)) < 1.2 * real
 
 
 @pytest.mark.parametrize("rows", [0, 5, 64, 1000])

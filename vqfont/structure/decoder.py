@@ -37,6 +37,9 @@ class SSEMDecoderLayer(nn.TransformerDecoderLayer):
         tgt_is_causal: bool = False,
         memory_is_causal: bool = False,
     ) -> Tensor:
+        if not (tgt.ndim == memory.ndim == 3 and tgt.shape[2] == memory.shape[2] == self.linear1.in_features):
+            shapes = f"{tuple(tgt.shape)} and {tuple(memory.shape)}"
+            raise ValueError(f"tgt and memory must be batches of tokens {self.linear1.in_features} wide, got {shapes}")
         if memory_mask is not None or memory_is_causal:
             raise ValueError(
                 "SSEM pools whole regions of the memory, so it can't honour memory_mask or memory_is_causal"
