@@ -18,6 +18,7 @@ from vqfont.fonts.mending import laid_over, restored
 from vqfont.fonts.outline import ON
 from vqfont.fonts.redraw import Manner
 from vqfont.fonts.redraw.centre_lines import EvenPen
+from vqfont.fonts.redraw.counters import without_loops
 from vqfont.fonts.redraw.products import product
 from vqfont.fonts.tidy import joined, merged, with_extrema
 
@@ -222,7 +223,7 @@ def test_a_clogged_glyph_gets_its_gaps_back_and_a_guide_finds_its_glyph():
 
 def test_a_small_counter_is_opened_where_filling_it_would_leave_a_blot():
     ink = np.zeros((1, 128, 128), np.uint8)
-    ink[0, 30:48, 30:48], ink[0, 38:40, 37:41] = 255, 0  # a 口 that has all but closed
+    ink[0, 29:49, 29:49], ink[0, 38:40, 37:41] = 255, 0  # a 口 that has all but closed
     ink[0, 80:88, 20:110], ink[0, 83:85, 60:62] = 255, 0  # a pinhole in a plain stroke
     (drawn,) = rasterize(manner().draw(ink), CONTENT_FRAME)
     assert (drawn[33:45, 33:45] < 128).sum() >= 20 and drawn[82:86, 55:67].min() == 255
@@ -247,3 +248,9 @@ def test_a_rough_hand_gives_rough_edges_and_a_smooth_one_smooth():
 def test_a_product_in_pieces_is_the_whole_product(rows):
     a, b = (np.random.default_rng(0).normal(size=shape) for shape in ((rows, 16), (16, 512)))
     np.testing.assert_allclose(product(a, b), a @ b, atol=1e-12)
+
+
+def test_a_dot_painted_as_a_ring_is_closed_and_a_small_mouth_is_not():
+    ink = cv2.rectangle(cv2.circle(np.zeros((128, 128), np.uint8), (30, 30), 4, 255, 3), (70, 70), (82, 81), 255, 3)
+    closed = without_loops(ink)
+    assert (ink[30, 30], closed[30, 30], closed[76, 76]) == (0, 255, 0)

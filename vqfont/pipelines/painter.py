@@ -23,7 +23,7 @@ from vqfont.tensors import map_tensors
 
 STYLE_SAMPLE = 24  # references that set the global style and calibrate the check
 REHEARSAL = "永鬱囊之"  # sparse and dense characters, which set the ranges of int8
-_LOOSE_HANDS = (8.5, 10.5), (0.0, 0.4)  # how far references lie from their guides, and the trust that suits it
+_LOOSE_HANDS = (8.5, 9.8), (0.0, 0.25)  # how far references lie from their guides, and the trust that suits it
 _VARIATION = 3.0  # pixels
 _FEW = 200  # references, most of which a line of text picks
 

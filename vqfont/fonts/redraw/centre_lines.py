@@ -3,6 +3,8 @@
 import cv2
 import numpy as np
 
+from vqfont.fonts.redraw.counters import without_loops
+
 _THIN = 4.5  # pixels: the greatest radius of such a pen
 _EVEN = 1.9  # its thickest strokes and its junctions are at most this many times its thin strokes
 _BLOTTED = 0.35  # pixels: a glyph this much heavier than the references is written again
@@ -19,7 +21,7 @@ class EvenPen:
         self._even = self._thick < min(_THIN, _EVEN * thin)
 
     def rewrite(self, ink: np.ndarray) -> np.ndarray:
-        if not self._even or (depth := _depth(ink)).max() < 1.3 * self._thick:
+        if not self._even or (depth := _depth(ink := without_loops(ink))).max() < 1.3 * self._thick:
             return ink
         if (line := _centre_lines(ink)).sum() < _SHORTEST or np.quantile(depth[line], 0.9) < self._thick + _BLOTTED:
             return ink

@@ -8,6 +8,7 @@ from vqfont.fonts.redraw.rings import ZOOM, Rings
 
 _SMALL, _OPEN = 26, 30  # square pixels: a counter this small would be lost, and one this large is safe
 _FAINT = 190  # a slit under a pixel wide is no lighter than this
+_CROWDED = 0.45  # a true counter has more than this share of ink within 12 pixels
 _BLOT = 0.85  # of the widest spot of ink in the usual reference
 
 
@@ -20,17 +21,30 @@ class Counters:
     def opened(self, ink: np.ndarray) -> np.ndarray:
         """`ink`, with each small counter widened whose loss would make a larger spot than that."""
         for level in 128, _FAINT:
-            _, holes, stats, _ = cv2.connectedComponentsWithStats((ink < level).view(np.uint8), connectivity=4)
-            small = stats[:, cv2.CC_STAT_AREA] < _SMALL
-            if not small[1:].any():
+            holes, small, crowded = _holes(ink, level)
+            if not (small & crowded).any():
                 continue
             depth = distance_to((holes > 0) & ~small[holes])
-            for hole in 1 + np.flatnonzero(small[1:]):
+            for hole in np.flatnonzero(small & crowded):
                 away = cv2.GaussianBlur(distance_to(holes == hole), (5, 5), 0.8)
                 if depth[away < depth].max(initial=0) > self._widest:
                     reach = np.partition(away, _OPEN, axis=None)[_OPEN]
                     ink = np.minimum(ink, (255 * (0.5 + away - reach).clip(0, 1)).astype(np.uint8))
         return ink
+
+
+def without_loops(ink: np.ndarray) -> np.ndarray:
+    """`ink` with small holes filled that lie in the open. For a thin pen, the network may paint a dot as a ring."""
+    holes, small, crowded = _holes(ink, _FAINT)
+    return cv2.max(ink, cv2.dilate(255 * (small & ~crowded).view(np.uint8)[holes], None))
+
+
+def _holes(ink: np.ndarray, level: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The paper's pieces, numbered from 1, and for each number whether it is small, and amid other strokes."""
+    _, holes, stats, centres = cv2.connectedComponentsWithStats((ink < level).view(np.uint8), connectivity=4)
+    x, y = np.nan_to_num(centres).round().astype(int).T
+    around = cv2.blur(ink, (25, 25), borderType=cv2.BORDER_CONSTANT)[y, x]
+    return holes, (stats[:, cv2.CC_STAT_AREA] < _SMALL) & (np.arange(len(stats)) > 0), around > 255 * _CROWDED
 
 
 def shrunk(given: Rings, redrawn: Rings) -> np.ndarray:
