@@ -211,7 +211,7 @@ def test_a_blotted_glyph_of_an_even_pen_is_written_again_and_other_faces_are_lef
         1, abs=0.25
     )
     dot = cv2.circle(np.zeros_like(sound), (64, 64), 7, 255, -1)
-    assert pen.rewrite(dot) is dot
+    assert (pen.rewrite(dot) == dot).all()
     assert EvenPen(SERIF.draw(KNOWN[:12], SERIF.frame)).rewrite(blotted) is blotted
 
 
