@@ -207,11 +207,9 @@ def test_a_blotted_glyph_of_an_even_pen_is_written_again_and_other_faces_are_lef
     thin = rasterize([SANS.outline(char).emboldened(-0.03, -0.03) for char in KNOWN[:12] + "工"], CONTENT_FRAME)
     blotted = cv2.dilate(thin[-1], np.ones((5, 5), np.uint8))
     pen, sound = EvenPen(thin[:-1]), thin[-1]
-    assert (pen.rewrite(sound) == sound).all() and pen.rewrite(blotted).sum() / sound.sum() == pytest.approx(
-        1, abs=0.25
-    )
+    assert pen.rewrite(sound) is sound and pen.rewrite(blotted).sum() / sound.sum() == pytest.approx(1, abs=0.25)
     dot = cv2.circle(np.zeros_like(sound), (64, 64), 7, 255, -1)
-    assert (pen.rewrite(dot) == dot).all()
+    assert pen.rewrite(dot) is dot
     assert EvenPen(SERIF.draw(KNOWN[:12], SERIF.frame)).rewrite(blotted) is blotted
 
 

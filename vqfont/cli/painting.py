@@ -58,9 +58,8 @@ def _join_launch(device: str | None) -> tuple[bool, str]:
 
 
 def _load(model: str, device: str | None) -> "VQFontPipeline":
-    os.environ.setdefault(
-        "GOMP_SPINCOUNT", "10000"
-    )  # on a busy computer, torch's threads spin for longer than they work
+    # On a busy computer, torch's threads spin for longer than they work.
+    os.environ.setdefault("GOMP_SPINCOUNT", "10000")
     gc.disable()  # torch makes a great many lasting objects, and collecting among them takes a quarter of its import
     from vqfont.devices import keep_freed_memory
     from vqfont.pipelines import VQFontPipeline

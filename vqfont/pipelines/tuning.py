@@ -55,6 +55,7 @@ class _Exercises:
                 flows.append(generator.layout.registration(*pair)[-1] if generator.layout else None)
                 parts.append(generator.thin(generator.encode(pair[1], pair[0], self.regions[rows], flows[-1]), pair[1]))
         self.encoded: EncodedReferences = map_tensors(lambda *tensors: torch.cat(tensors)[: self.known], *parts)
+        self.style = self.encoded.summary.float().mean(0, keepdim=True)
         self.flows = torch.cat([flow for flow in flows if flow is not None]) if generator.layout else None
 
     def terms(self, generator: FontGenerator, rows: Tensor, trust: Tensor) -> dict[str, Tensor]:
@@ -75,7 +76,7 @@ class _Exercises:
             return torch.cat([self.lpips.distance(*map(self.lpips.features, pair)) for pair in pairs])
 
     def _paint(self, generator: FontGenerator, rows: Tensor, *guidance: Tensor | None) -> Painting:
-        style = self.encoded.style(self.picks[rows], self.encoded.summary.float().mean(0, keepdim=True))
+        style = self.encoded.style(self.picks[rows], self.style)
         return generator(self.content[rows], self.regions[rows], self.encoded, self.picks[rows], style, *guidance)
 
 

@@ -21,7 +21,10 @@ class EvenPen:
         self._even = self._thick < min(_THIN, _EVEN * thin)
 
     def rewrite(self, ink: np.ndarray) -> np.ndarray:
-        if not self._even or (depth := _depth(ink := without_loops(ink))).max() < 1.3 * self._thick:
+        if not self._even:
+            return ink
+        ink = without_loops(ink)
+        if (depth := _depth(ink)).max() < 1.3 * self._thick:
             return ink
         if (line := _centre_lines(ink)).sum() < _SHORTEST or np.quantile(depth[line], 0.9) < self._thick + _BLOTTED:
             return ink

@@ -36,7 +36,8 @@ class Counters:
 def without_loops(ink: np.ndarray) -> np.ndarray:
     """`ink` with small holes filled that lie in the open. For a thin pen, the network may paint a dot as a ring."""
     holes, small, crowded = _holes(ink, _FAINT)
-    return cv2.max(ink, cv2.dilate(255 * (small & ~crowded).view(np.uint8)[holes], None))
+    loops = small & ~crowded
+    return cv2.max(ink, cv2.dilate(255 * loops.view(np.uint8)[holes], None)) if loops.any() else ink
 
 
 def _holes(ink: np.ndarray, level: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
