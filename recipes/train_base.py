@@ -52,9 +52,11 @@ def prepare(carry: Path, fonts: Path | None) -> None:
 
 
 def grown(start: Path, config: Path) -> torch.nn.Module:
-    """The model of `config` with the weights of an earlier, shallower one. The new layers begin by adding nothing."""
-    generator = build_generator(replace(get_preset("base"), **make_recipe(config).model))
-    known = load_model(start).state_dict()
+    """The model of `config` with the weights of one of other depths. New layers begin by adding nothing."""
+    generator, earlier = build_generator(replace(get_preset("base"), **make_recipe(config).model)), load_model(start)
+    while len(earlier.decoder.layers) > len(generator.decoder.layers):
+        del earlier.decoder.layers[1]  # the residual block that is missed least
+    known = earlier.state_dict()
     for name, weight in generator.state_dict().items():
         if name not in known and any(last in name for last in (".to_out.", ".mlp.2.")):
             weight.zero_()

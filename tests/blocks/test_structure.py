@@ -16,6 +16,7 @@ from vqfont.structure import (
     region_maps,
     structure_of,
 )
+from vqfont.structure.decomposition import load_table
 
 quick = settings(max_examples=25, deadline=None, derandomize=True)
 hanzi = st.text(st.characters(min_codepoint=0x4E00, max_codepoint=0x9FA5), min_size=1, max_size=30)
@@ -104,6 +105,12 @@ def test_a_large_pool_still_covers_both_parts():
     assert {"氵", "青"} <= {*first, *second}
 
 
+@pytest.mark.parametrize("pool", ["", THOUSANDS[100:600]])
+def test_a_target_prefers_references_that_are_frequent_or_rare_as_it_is(pool):
+    assert chosen("清", pool + "请靖", 1, common="清请") == "请"
+    assert chosen("清", pool + "请靖", 1, common="清靖") == "靖" == chosen("清", pool + "请靖", 1, common="请")
+
+
 def test_a_character_is_its_own_best_reference_unless_excluded():
     assert chosen("林", "森林木", 1) == "林"
     assert "林" not in chosen("林", "森林木林", 8, exclude_self=True)
@@ -129,7 +136,8 @@ def test_every_chunk_of_targets_is_served():
 def test_picks_on_dense_rows_match_the_choice_by_characters():
     chars = "".join(sorted("清请情河海松杜呆杏国园过这"))
     rows = component_matrix(chars)[None]
-    others = ~torch.eye(len(chars), dtype=torch.bool)[None]
+    strokes = torch.tensor(load_table().strokes[load_table().rows(chars)] + 2.0)
+    others = (strokes[:, None] / strokes).minimum(strokes / strokes[:, None]).fill_diagonal_(0)[None].float()
     assert torch.equal(pick_references(rows, rows, 2, others)[0], choose_references(chars, chars, 2, exclude_self=True))
 
 

@@ -12,7 +12,9 @@ from scipy import ndimage
 from tests.paths import SAMPLE
 from vqfont.fonts import CONTENT_FRAME, Outline, charset, content_face, load_references, rasterize, trace
 from vqfont.fonts.face import built_in_face
-from vqfont.fonts.graft.splitting import Model, split
+from vqfont.fonts.graft.splitting import Model, Part, split
+from vqfont.fonts.likeness import edge_length, widest
+from vqfont.fonts.making.blots import Blots
 from vqfont.fonts.making.finishing import Finisher
 from vqfont.fonts.mending import laid_over, restored
 from vqfont.fonts.outline import ON
@@ -185,6 +187,35 @@ def test_a_mangled_radical_is_replaced_by_the_references_own_outline():
     grafted, redrawn = (rasterize(finish("汗", painted, graft=one), references.frame) for one in (True, False))
     assert pieces(grafted[0]) == pieces(real[0]) and overlap(grafted[..., :44], real[..., :44]) > 0.7
     assert overlap(grafted[..., :44], redrawn[..., :44]) < 0.85 < overlap(grafted[..., 56:], redrawn[..., 56:])
+
+
+def test_what_is_left_beside_a_graft_is_as_light_as_the_whole_glyph_asks():
+    def lighter_where_dense(outline):
+        by = -0.04 * np.log(edge_length(rasterize([outline], CONTENT_FRAME)[0]) / 1400)
+        return outline.emboldened(by, by)
+
+    face = manner(change=lighter_where_dense)
+    whole = rasterize([lighter_where_dense(SANS.outline("嘴").quadratic(1000))], CONTENT_FRAME)
+    part = whole * ~split(whole[0], Model.of("嘴", SANS))[0]
+    within, alone = (rasterize(face.draw(part, one), CONTENT_FRAME).sum() / part.sum() for one in (whole, part))
+    assert within == pytest.approx(1, abs=0.1) and alone > within + 0.1
+
+
+def test_a_blot_gets_its_guides_gaps_and_sound_glyphs_are_left():
+    blots, guide = Blots(SANS.draw(KNOWN, CONTENT_FRAME)), SANS.draw("矗", CONTENT_FRAME)[0]
+    clogged = guide.copy()
+    clogged[20:52, 36:92] = 255
+    assert widest(clogged) > 14 and widest(blots.opened(clogged, guide)) < 8
+    for sound in SANS.draw(NEW, CONTENT_FRAME):
+        np.testing.assert_array_equal(blots.opened(sound, sound), sound)
+
+
+def test_a_frequent_character_takes_its_component_from_a_frequent_one():
+    inks = dict(zip("江汘", SANS.draw("江汘", CONTENT_FRAME, 256)))
+    inks["汘"] = cv2.dilate(inks["汘"], np.ones((4, 4), np.uint8))  # a rare one, from a later and heavier round
+    finish = Finisher(load_references({char: 255 - ink for char, ink in inks.items()}))
+    (part,) = finish._donors._offers("汗", 0, Part.of(Model.of("汗", SANS).part(0)))[:1]
+    assert part.donor.char == "江"
 
 
 @pytest.mark.parametrize(("forms", "dots"), [("jp", 2), ("cn", 1)])

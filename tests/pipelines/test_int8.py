@@ -70,8 +70,7 @@ def test_what_it_does_not_know_stays_exact(layer):
 
 
 @pytest.mark.parametrize("kept", [1, 1000])
-def test_glyphs_come_out_as_in_float32(kept, monkeypatch):
-    monkeypatch.setattr("vqfont.pipelines.painter.with_blanks_merged", lambda generator: generator)  # rounding alone
+def test_glyphs_come_out_as_in_float32(kept):
     references = load_references(SAMPLE)
     references = references.without(references.chars[kept:])
     pipes = (VQFontPipeline.from_pretrained(device="cpu", dtype=dtype) for dtype in (torch.int8, torch.float32))

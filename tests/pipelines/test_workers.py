@@ -100,7 +100,7 @@ def test_processes_finish_the_same_glyphs_as_threads_and_then_end(threads, monke
 
 
 @pytest.mark.parametrize(
-    ("threads", "on_cpu", "on_gpu"), [(2, 0, 2), (4, 1, 4), (16, 3, 16), (64, 3, 16)], indirect=["threads"]
+    ("threads", "on_cpu", "on_gpu"), [(1, 0, 1), (2, 1, 2), (4, 1, 4), (16, 3, 16), (64, 3, 16)], indirect=["threads"]
 )
 def test_processes_grow_with_the_cores_and_small_jobs_start_none(threads, on_cpu, on_gpu):
     gpu = torch.device("cuda")

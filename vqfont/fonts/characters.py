@@ -63,6 +63,14 @@ def charset(name: str) -> str:
     return distinct("".join(sorted(char for char in decoded if len(char) == 1)))
 
 
+@cache
+def first_level() -> frozenset[str]:
+    """The frequent hanzi of GB2312, Big5 or JIS X 0208. Many fonts draw the rest in a later round, and differently."""
+    levels = {"gb2312": (0xB0A1, 0xD7FA), "big5": (0xA440, 0xC67F), "jisx0208": (0x889F, 0x9873)}
+    decoded = (code.to_bytes(2).decode(_CODECS[key], "replace") for key in levels for code in range(*levels[key]))
+    return frozenset(char for char in decoded if len(char) == 1)
+
+
 def variants(char: str) -> str:
     """The traditional forms of a simplified hanzi, or the simplified form of a traditional one."""
     return _variants().get(char, "")

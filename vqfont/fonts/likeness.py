@@ -15,9 +15,20 @@ def describe(inks: np.ndarray) -> np.ndarray:
     return np.array([_describe(ink) for ink in inks], np.float32).reshape(len(inks), _DIRECTIONS * _CELLS**2)
 
 
+def edge_length(picture: np.ndarray) -> float:
+    """The length of a uint8 picture's outline, in steps along its rows and columns, and one more."""
+    across, down = picture[:, 1:], picture[1:]
+    return (cv2.norm(down, picture[:-1], cv2.NORM_L1) + cv2.norm(across, picture[:, :-1], cv2.NORM_L1)) / 255 + 1
+
+
 def distance_to(ink: np.ndarray) -> np.ndarray:
     """How far each pixel lies from the true ones of a bool picture."""
     return cv2.distanceTransform((~ink).view(np.uint8), cv2.DIST_L2, 3)
+
+
+def widest(ink: np.ndarray) -> float:
+    """The radius of the largest disc of ink in a uint8 picture."""
+    return float(distance_to(ink < 128).max())
 
 
 def stray(ink: np.ndarray, other: np.ndarray) -> float:

@@ -35,6 +35,11 @@ def restored(ink: np.ndarray, guide: np.ndarray) -> np.ndarray:
     return (both * (distance_to(guide > 127) < 9)).astype(np.uint8)
 
 
+def gaps_of(guide: np.ndarray, ink: np.ndarray) -> np.ndarray:
+    """From 0 to 1: slits along the gaps between the guide's strokes, where those would lie in `ink`."""
+    return _middles(255 - laid_over(guide, ink), 1.3)
+
+
 def _middles(ink: np.ndarray, width: float) -> np.ndarray:
     """From 0 to 1: lines `width` pixels wide along the middles of the strokes, which stop short of their corners."""
     large = cv2.resize(ink, None, fx=2, fy=2, interpolation=cv2.INTER_CUBIC)

@@ -1,7 +1,6 @@
 """The codebook-lookup Transformer of section 3.2."""
 
 import math
-from collections.abc import Callable
 
 import torch
 from einops import rearrange
@@ -36,14 +35,10 @@ class SelfAttention(nn.Module):
 
     def forward(self, tokens: Tensor, positions: Tensor) -> Tensor:
         """(b n d), (n d) -> (b n d)."""
-        return tokens + self.update(tokens, positions, plain_attention)
-
-    def update(self, tokens: Tensor, positions: Tensor, attend: Callable[[Tensor, Tensor, Tensor], Tensor]) -> Tensor:
-        """What `forward` adds to the tokens, with any attention over (b h n d) heads."""
         normed = self.norm(tokens)
         q, k = rearrange(self.to_qk(normed + positions), "b n (two h d) -> two b h n d", two=2, h=self.heads).unbind()
         v = rearrange(self.to_v(normed), "b n (h d) -> b h n d", h=self.heads)
-        return self.to_out(rearrange(attend(q, k, v), "b h n d -> b n (h d)"))
+        return tokens + self.to_out(rearrange(plain_attention(q, k, v), "b h n d -> b n (h d)"))
 
 
 class FeedForward(nn.Module):
@@ -84,6 +79,7 @@ class LookupTransformer(nn.Module):
         depth: Number of layers.
         heads: Attention heads.
         hidden, local, style_dim: As for `FeedForward`.
+        self_attention: Without it, a token sees only the neighbours that `local` mixes in.
     """
 
     def __init__(
@@ -97,10 +93,11 @@ class LookupTransformer(nn.Module):
         hidden: int = 512,
         local: bool = False,
         style_dim: int = 0,
+        self_attention: bool = True,
     ) -> None:
         super().__init__()
         self.positions = learned_positions(length, dim)
-        self.attentions = nn.ModuleList(SelfAttention(dim, heads) for _ in range(depth))
+        self.attentions = nn.ModuleList(SelfAttention(dim, heads) for _ in range(depth * self_attention))
         self.mlps = nn.ModuleList(FeedForward(dim, hidden, local=local, style_dim=style_dim) for _ in range(depth))
         self.norm = nn.LayerNorm(dim)
         self.classifier = nn.Linear(dim, codes)
@@ -111,7 +108,9 @@ class LookupTransformer(nn.Module):
         check_shape("tokens", tokens, "b", "n", dim)
         if tokens.shape[1] > length:
             raise ValueError(f"this Transformer has positions for {length} tokens, got {tokens.shape[1]}")
-        for attention, mlp in zip(self.attentions, self.mlps):
-            tokens = mlp(attention(tokens, self.positions[: tokens.shape[1]]), style)
+        for layer, mlp in enumerate(self.mlps):
+            if self.attentions:
+                tokens = self.attentions[layer](tokens, self.positions[: tokens.shape[1]])
+            tokens = mlp(tokens, style)
         features = self.norm(tokens)
         return self.classifier(features), features

@@ -10,13 +10,13 @@ from torch import Tensor
 
 from vqfont.devices import autocast
 from vqfont.fonts import Face, References, content_face
+from vqfont.fonts.characters import first_level
 from vqfont.layers import warp
 from vqfont.pipelines.bank import Bank
 from vqfont.pipelines.check import FAULTS, StrokeCheck
 from vqfont.pipelines.cpu.int8 import in_int8
 from vqfont.pipelines.cpu.workers import batch_size_for, map_in_parallel, turns_for
 from vqfont.pipelines.generator import EncodedReferences, FontGenerator, Painting
-from vqfont.pipelines.merging import with_blanks_merged
 from vqfont.pipelines.stock import without_cudnn_attention, without_triton
 from vqfont.structure import choose_references, most_useful
 from vqfont.tensors import map_tensors
@@ -45,8 +45,6 @@ class Painter:
             self.generator = in_int8(generator, self._rehearse) if dtype == torch.int8 else generator
         if self.device.type == "cuda":
             self.generator = without_triton(generator)
-        elif self.device.type == "cpu" and dtype != torch.float32:
-            self.generator = with_blanks_merged(self.generator)
 
         sample = references.sample(STYLE_SAMPLE)
         self.encoded = encoded = map_tensors(lambda *tensors: torch.cat(tensors), *self._encoded(sample))
@@ -140,8 +138,8 @@ def _varied(content: Tensor, picks: Tensor, draws: list[np.random.Generator]) ->
 
 def _choose(chars: str, available: str, count: int, room: int) -> list[str]:
     """The references of each character, best first. Between them they use no more than `room`."""
-    picks = choose_references(chars, available, count)
+    picks = choose_references(chars, available, count, common=first_level())
     if len(picks.unique()) > room:
         available = most_useful(room, chars, available)
-        picks = choose_references(chars, available, count)
+        picks = choose_references(chars, available, count, common=first_level())
     return ["".join(available[index] for index in row) for row in picks.tolist()]

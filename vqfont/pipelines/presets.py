@@ -50,6 +50,7 @@ class Preset:
     attention_scale: float | None = 256**-0.5
     attention_depth: int = 0  # 0: one bare SSEM. More: that many, with residuals, positions and MLPs
     depth: int = 15
+    self_attention: bool = True  # in the lookup Transformer
     hidden: int = 512
     style_dim: int = 0
 
@@ -156,6 +157,7 @@ def build_generator(preset: str | Preset, **parts: Any) -> FontGenerator:
             hidden=p.hidden,
             local=deep,
             style_dim=p.style_dim,
+            self_attention=p.self_attention,
         ),
         "codebook": CodeLookup(p.codes, p.code_dim, soft=p.soft_lookup) if p.codebook else None,
         "decoder": _decoder(p),

@@ -1,5 +1,6 @@
 """Replacing the parts of a painted glyph by the same components from the references."""
 
+import math
 from collections import defaultdict
 from dataclasses import replace
 from functools import cache, lru_cache, reduce
@@ -8,15 +9,17 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from vqfont.fonts.characters import first_level
 from vqfont.fonts.graft.splitting import Model, Part, between, pose_of, split
 from vqfont.fonts.graft.table import part_table
-from vqfont.fonts.likeness import distance_to, stray
+from vqfont.fonts.likeness import distance_to, stray, widest
 from vqfont.fonts.outline import SIZE, Outline, rasterize
 from vqfont.fonts.references.collection import References
 from vqfont.fonts.tidy import with_extrema
 
 _CANDIDATES = 6  # references that are looked at for each part
-_PAINTING = 1.2  # the painting's say in a part's place and shape, where a reference with just the same room has 1
+_PAINTING = 2.0  # the painting's say in a part's place and shape, where a reference with just the same room has 1
+_OTHER_LEVEL = 12.0  # square pixels: a rare donor for a frequent character is as poor as one whose room differs by this
 _FOLLOW = 0.5  # how far a face moves a part with the content font
 _ALIKE, _BACKED = 0.8, 0.93  # how alike a donor's thumb must be to the painting's, and to those of others to back it
 _STRETCH = 0.2  # the most that a part is scaled, as a log
@@ -51,7 +54,10 @@ class Donors:
         for char in references.chars:
             for name in table.names[table.rows[char]].tolist() if char in table.rows else ():
                 having[name].append(char)
-        self._having = {name: (chars, table.boxes[[table.rows[c] for c in chars]]) for name, chars in having.items()}
+        self._having = {
+            name: (chars, table.boxes[[table.rows[c] for c in chars]], np.array([c in first_level() for c in chars]))
+            for name, chars in having.items()
+        }
         self._most_cut = 1.3 * max(stems) * references.frame.pixels_per_em  # about one stroke's end
         self._donor, self._outline = cache(self._split), lru_cache(4096)(self._read)
         self._original = lru_cache(512)(lambda char, side: Model.of(char, references.origin).part(side))
@@ -64,8 +70,11 @@ class Donors:
         for char in filter(part_table().rows.__contains__, chars):
             self._donor(char), self._outline(char)
 
-    def graft(self, char: str, ink: np.ndarray) -> Grafted:
-        """Replace each part of a uint8 (128, 128) painting for which a reference has one that agrees with it."""
+    def graft(self, char: str, ink: np.ndarray, blot: float = math.inf) -> Grafted:
+        """Replace each part of a uint8 (128, 128) painting for which a reference has one that agrees with it.
+
+        None may make a spot of ink of a radius over `blot`, unless the painting has one.
+        """
         table = part_table()
         if char not in table.rows or self._having.keys().isdisjoint(table.names[table.rows[char]].tolist()):
             return Grafted(ink, [])
@@ -73,14 +82,14 @@ class Donors:
         second, _ = split(ink, model)
         inks, outlines = [ink * ~second, ink * second], dict[int, Outline]()
         for side in 0, 1:
-            if found := self._replacement(model, side, inks[side], inks[1 - side]):
+            if found := self._replacement(model, side, inks[side], inks[1 - side], blot):
                 outline, inks[side] = found
                 outlines |= {side: outline} if outline else {}
         rest = (one for side, one in enumerate(inks) if side not in outlines)
         return Grafted(reduce(cv2.add, rest, np.zeros_like(ink)), list(outlines.values()))
 
     def _replacement(
-        self, model: Model, side: int, painted: np.ndarray, other: np.ndarray
+        self, model: Model, side: int, painted: np.ndarray, other: np.ndarray, blot: float
     ) -> tuple[Outline | None, np.ndarray] | None:
         """The first offer that agrees with the painted part, and runs into the `other` part no more than that does."""
         if int(part_table().names[part_table().rows[model.char], side]) not in self._having:
@@ -94,6 +103,7 @@ class Donors:
                 np.minimum(placed, near_other).sum() / 255 <= allowed + offer.donor.cut
                 and _covered(placed, painted, offer.backed)
                 and _covered(painted, placed, offer.backed)
+                and _stays_open(placed, painted, other, blot)
                 and self._same_form(model, offer.donor.char, side)
             ):
                 return outline, placed
@@ -106,9 +116,9 @@ class Donors:
         """
         table = part_table()
         row = table.rows[char]
-        chars, boxes = self._having[int(table.names[row, side])]
+        chars, boxes, levels = self._having[int(table.names[row, side])]
         gaps = np.square(table.boxes[row] - boxes).mean(2)
-        apart = gaps[:, side] + 0.25 * gaps[:, 1 - side]
+        apart = gaps[:, side] + 0.25 * gaps[:, 1 - side] + _OTHER_LEVEL * (levels != (char in first_level()))
         nearest = np.argsort(apart, kind="stable")[:_CANDIDATES]
         donors = [self._donor(chars[index]) for index in nearest]
         poses, thumbs = map(np.array, zip(*(donor.parts[side] for donor in donors)))
@@ -167,6 +177,11 @@ class Donors:
             part = replace(moved, points=moved.points[kept], tags=moved.tags[kept], ends=ends.astype(np.int16))
             return part, rasterize([part], frame)[0]
         return None, rasterize([moved], frame)[0] * mask
+
+
+def _stays_open(placed: np.ndarray, painted: np.ndarray, other: np.ndarray, blot: float) -> bool:
+    spot = widest(cv2.add(placed, other))
+    return spot <= blot or spot <= widest(cv2.add(painted, other))
 
 
 def _covered(ink: np.ndarray, other: np.ndarray, backed: bool) -> bool:

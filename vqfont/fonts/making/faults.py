@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from vqfont.fonts.likeness import distance_to
+from vqfont.fonts.likeness import distance_to, edge_length
 from vqfont.fonts.mending import laid_over
 
 FAULTS = ("lost", "broken", "extra", "merged", "clogged", "joined")
@@ -68,12 +68,6 @@ def _unmatched(edges: np.ndarray, other: np.ndarray) -> int:
     return int(np.count_nonzero(edges & ~flat.reshape(-1, width)[:, :-3]))
 
 
-def _length(picture: np.ndarray) -> float:
-    return (
-        cv2.norm(picture[1:], picture[:-1], cv2.NORM_L1) + cv2.norm(picture[:, 1:], picture[:, :-1], cv2.NORM_L1)
-    ) / 255 + 1
-
-
 def _measure(picture: np.ndarray, guide: np.ndarray) -> tuple[float, ...]:
     guide = laid_over(guide, picture)
     ink, plan = ((one > 102).view(np.uint8) for one in (picture, guide))
@@ -84,7 +78,7 @@ def _measure(picture: np.ndarray, guide: np.ndarray) -> tuple[float, ...]:
         _gap(ink, core),
         _stray(ink, room),
         _filled(ink, room),
-        100 * max(1 - _length(picture) / _length(guide), 0),
+        100 * max(1 - edge_length(picture) / edge_length(guide), 0),
         (_unmatched(drawn, planned) + _unmatched(planned, drawn)) ** 0.5,
     )
 

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from vqfont.fonts.graft import Donors, Grafted
+from vqfont.fonts.making.blots import Blots
 from vqfont.fonts.making.faults import faults_of
 from vqfont.fonts.outline import ON, Outline, rasterize
 from vqfont.fonts.redraw import Manner
@@ -25,6 +26,7 @@ class Finisher:
         outlines = [references.outline(char) for char in references.sample(_SAMPLE)]
         self._manner = Manner([merged(one.quadratic(self._units), self._units) for one in outlines], references.frame)
         self._donors = Donors(references, self._manner.stems)
+        self._blots = Blots(rasterize(outlines, references.frame))
 
     @property
     def plain(self) -> bool:
@@ -54,15 +56,18 @@ class Finisher:
 
     def __call__(self, chars: Sequence[str], inks: np.ndarray, *, graft: bool = True) -> list[Outline]:
         """Outlines for uint8 (n, 128, 128) pictures. None depends on the rest of the batch."""
-        grafted = list(map(self._donors.graft, chars, inks)) if graft else [Grafted(ink, []) for ink in inks]
-        drawn = self._manner.draw(np.stack([one.ink for one in grafted]))
+        grafted = [
+            self._donors.graft(char, ink, self._blots.limit(ink)) if graft else Grafted(ink, [])
+            for char, ink in zip(chars, inks)
+        ]
+        drawn = self._manner.draw(np.stack([one.ink for one in grafted]), inks)
         return [self._tidied([rest, *one.outlines]) for rest, one in zip(drawn, grafted)]
 
     def measured(
         self, chars: Sequence[str], inks: np.ndarray, guides: np.ndarray, graft: bool
     ) -> tuple[list[Outline], np.ndarray]:
-        """The outlines, and their faults (n, 6) against the pictures' guides."""
-        outlines = self(chars, inks, graft=graft)
+        """The outlines, with blots opened by the pictures' guides, and their faults (n, 6) against those."""
+        outlines = self(chars, np.stack([*map(self._blots.opened, inks, guides)]), graft=graft)
         return outlines, faults_of(rasterize(outlines, self._references.frame), guides)
 
     def _tidied(self, parts: list[Outline]) -> Outline:

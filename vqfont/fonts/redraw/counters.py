@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from vqfont.fonts.likeness import distance_to
+from vqfont.fonts.likeness import distance_to, widest
 from vqfont.fonts.redraw.rings import ZOOM, Rings
 
 _SMALL, _OPEN = 26, 30  # square pixels: a counter this small would be lost, and one this large is safe
@@ -16,7 +16,7 @@ class Counters:
     """How much solid ink the uint8 (n, 128, 128) references have in one spot."""
 
     def __init__(self, inks: np.ndarray) -> None:
-        self._widest = _BLOT * np.median([distance_to(ink < 128).max() for ink in inks])
+        self._widest = _BLOT * np.median([*map(widest, inks)])
 
     def opened(self, ink: np.ndarray) -> np.ndarray:
         """`ink`, with each small counter widened whose loss would make a larger spot than that."""

@@ -28,7 +28,7 @@ class Manner:
         rings, inks = Rings.sample(outlines, frame), rasterize(outlines, frame)
         self._stems, self._axes = StemWidths(rings, inks), Axes(rings)
         self._counters = Counters(inks[:: -(-len(inks) // 48)])
-        freehand = self._axes.ruled < _FREEHAND
+        self._freehand = freehand = self._axes.ruled < _FREEHAND
         self._pen = EvenPen(inks[:: -(-len(inks) // 24)]) if freehand else None
         self._grain = Grain(rings) if freehand else None
         outward = np.angle(rings.edges * rings.edges[rings.before].conj()) < -1.2  # by about a right angle
@@ -42,14 +42,17 @@ class Manner:
         upright, level = self._stems.usual / (ZOOM * self._frame.pixels_per_em)
         return upright, level
 
-    def draw(self, inks: np.ndarray, *, foreign: bool = False) -> list[Outline]:
-        """Outlines in this manner for uint8 (n, 128, 128) pictures. `foreign` ones are another font's letters."""
+    def draw(self, inks: np.ndarray, wholes: np.ndarray | None = None, *, foreign: bool = False) -> list[Outline]:
+        """Outlines in this manner for uint8 (n, 128, 128) pictures, which may be parts of the glyphs `wholes`.
+
+        `foreign` ones are another font's letters.
+        """
         inks = np.stack([*map(self._pen.rewrite, inks)]) if self._pen else inks
         inks = inks if foreign else np.stack([*map(self._counters.opened, inks)])
         if not any(traced := trace(inks, self._frame, min_area=_SMALLEST)):
             return traced
         given = Rings.sample(traced, self._frame)
-        even = self._stems.even(given, inks)
+        even = self._stems.even(given, inks, inks if wholes is None else wholes, firmly=foreign or self._freehand)
         rings, exact = self._long.redraw(self._long.redraw(even, slack=3)[0] if foreign else even)
         rings, _ = self._short.redraw(rings)
         if foreign:  # hanzi have no bowls to learn from, so only what lies near a corner changes

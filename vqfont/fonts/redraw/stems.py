@@ -5,6 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from vqfont.fonts.likeness import edge_length
 from vqfont.fonts.redraw.products import product
 from vqfont.fonts.redraw.rings import ZOOM, Rings, to_pixels
 
@@ -13,7 +14,7 @@ _RAY_STEP = 0.7  # of the pictures' pixels: short enough not to step over a slit
 _DIRECTIONS, _WIDTHS = 12, 160  # the bins of the table
 _LOG_WIDTHS = np.linspace(np.log(3.0), np.log(120.0), _WIDTHS)
 _NOISE = 0.09  # how far a painted stem's width is mostly off, as a share of it
-_HOLD = 0.9  # how far a glyph's overall weight is brought to the face's
+_OFF, _HOLD = (1, 3), (0.4, 0.9)  # a glyph this many of the face's own spreads off its weight is brought this far to it
 _DENSE = 0.4  # a dense glyph has this much more outline than the usual one, as a log
 _LEAST_GAP = 6.5  # a narrower slit clogs at text sizes
 
@@ -27,7 +28,6 @@ class _Stems(NamedTuple):
     parallel: np.ndarray  # whether this is the side of a stroke, and not its end or a junction
     direction: np.ndarray  # the bin
     glyph: np.ndarray
-    density: np.ndarray  # (glyphs,): the log of the contours' length
 
 
 class StemWidths:
@@ -39,17 +39,18 @@ class StemWidths:
         sums = np.bincount(stems.direction[side], stems.log_width[side], _DIRECTIONS)
         overall = sums.sum() / max(side.sum(), 1)
         self._usual = (sums + 5 * overall) / (np.bincount(stems.direction[side], minlength=_DIRECTIONS) + 5)
-        weight, known = self._weights(stems)
-        density, weight = stems.density[known], weight[known]
+        (weight, known), densities = self._weights(stems, len(inks)), _densities(inks)
+        density, weight = densities[known], weight[known]
         self._middle = density.mean() if known.any() else 0.0
         self._slope = (density - self._middle) @ weight / (np.square(density - self._middle).sum() + 0.3)
         self._offset = weight.mean() if known.any() else 0.0
+        self._spread = np.sqrt((np.square(weight - self._expected(density)).sum() + 1e-3) / (len(weight) + 1))
         self._span = (density.min(), density.max()) if known.any() else (0.0, 0.0)
 
         gap, narrow = _gaps(stems, inks)
         self._least_gap = min(_LEAST_GAP, float(np.quantile(np.where(narrow, gap, _LEAST_GAP), 0.05)))
 
-        plain = stems.log_width - self._expected(stems.density)[stems.glyph]
+        plain = stems.log_width - self._expected(densities)[stems.glyph]
         cells = np.bincount((stems.direction * _WIDTHS + _bin(plain))[side], minlength=_DIRECTIONS * _WIDTHS)
         counts = cells.reshape(_DIRECTIONS, _WIDTHS).astype(float)
         counts += 0.15 * (np.roll(counts, 1, 0) + np.roll(counts, -1, 0))
@@ -65,13 +66,18 @@ class StemWidths:
         """The width of upright strokes and of level ones."""
         return np.exp(self._usual[[_DIRECTIONS // 2, 0]])
 
-    def even(self, rings: Rings, inks: np.ndarray) -> Rings:
-        """Move the sides of each stroke towards the width that the face most likely has there, and open slits."""
-        stems = _measure(rings, inks)
-        weight, known = self._weights(stems)
-        expected = self._expected(stems.density.clip(*self._span))
-        crowded = ((stems.density - self._middle) / _DENSE).clip(0, 1)  # a dense glyph is never made heavier
-        whole = (known * _HOLD * (expected - weight)).clip(-0.5, 0.5 * (1 - crowded))
+    def even(self, rings: Rings, inks: np.ndarray, wholes: np.ndarray, *, firmly: bool) -> Rings:
+        """Move the sides of each stroke towards the width that the face most likely has there, and open slits.
+
+        `wholes` are the glyphs that `inks` are parts of. A part is drawn as lightly as its whole glyph asks.
+        A designer varies the weight on purpose, but a pen's is held `firmly`.
+        """
+        stems, density = _measure(rings, inks), _densities(wholes)
+        weight, known = self._weights(stems, len(inks))
+        expected = self._expected(density.clip(*self._span))
+        crowded = ((density - self._middle) / _DENSE).clip(0, 1)  # a dense glyph is never made heavier
+        hold = _HOLD[-1] if firmly else np.interp(np.abs(expected - weight) / self._spread, _OFF, _HOLD)
+        whole = (known * hold * (expected - weight)).clip(-0.5, 0.5 * (1 - crowded))
         plain = stems.log_width + (whole - expected)[stems.glyph]
         # In a dense glyph a designer gives each stroke the width that there is room for, so those are not evened.
         change = whole[stems.glyph] + (1 - crowded[stems.glyph]) * self._change[stems.direction, _bin(plain)]
@@ -94,11 +100,15 @@ class StemWidths:
     def _expected(self, density: np.ndarray) -> np.ndarray:
         return self._offset + self._slope * (density - self._middle)
 
-    def _weights(self, stems: _Stems) -> tuple[np.ndarray, np.ndarray]:
+    def _weights(self, stems: _Stems, glyphs: int) -> tuple[np.ndarray, np.ndarray]:
         """How much wider than usual each glyph's strokes are, as a log, and whether it has enough to tell."""
-        count = np.bincount(stems.glyph, stems.parallel, len(stems.density))
+        count = np.bincount(stems.glyph, stems.parallel, glyphs)
         wider = (stems.log_width - self._usual[stems.direction]).clip(-0.7, 0.7) * stems.parallel
         return np.bincount(stems.glyph, wider, len(count)) / np.maximum(count, 1), count > 20
+
+
+def _densities(inks: np.ndarray) -> np.ndarray:
+    return np.log([*map(edge_length, inks)])
 
 
 def _bin(log_width: np.ndarray) -> np.ndarray:
@@ -114,8 +124,7 @@ def _measure(rings: Rings, inks: np.ndarray) -> _Stems:
     flare = np.maximum(np.abs(width[few.after] - width), np.abs(width[few.before] - width))
     parallel = (turn < 0.3) & (flare < 2.5) & (width < 90)
     direction = np.rint(np.angle(ahead) * (_DIRECTIONS / np.pi)).astype(int) % _DIRECTIONS
-    density = np.log(np.bincount(glyph, minlength=len(inks)) + 1)
-    return _Stems(few, ahead, np.log(np.maximum(width, 1)), parallel, direction, glyph, density)
+    return _Stems(few, ahead, np.log(np.maximum(width, 1)), parallel, direction, glyph)
 
 
 def _gaps(stems: _Stems, inks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

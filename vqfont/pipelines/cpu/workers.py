@@ -68,8 +68,8 @@ def map_ahead[Item, Result](
 def processes_for(count: int, device: torch.device) -> int:
     """How many processes should finish `count` glyphs. With none, that is left to the threads that paint."""
     cores = min(torch.get_num_threads(), _MOST_CORES)
-    if device.type == "cpu":  # two threads seldom wait for each other's hold on Python's lock
-        cores = math.ceil(cores / _THREADS_A_PROCESS) if cores > 2 else 0
+    if device.type == "cpu":  # there a process competes with the painting for the cores, and repays its start later
+        cores, count = math.ceil(cores / _THREADS_A_PROCESS) * (cores > 1), count // 4
     return min(cores, count // _LEAST_SHARE)
 
 
