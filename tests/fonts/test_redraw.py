@@ -164,6 +164,12 @@ def test_a_pocket_behind_a_hairline_gap_is_filled():
     assert pieces(rasterize([finish._tidied(walls)], CONTENT_FRAME)[0]) == (1, 1)
 
 
+def test_finished_glyphs_have_all_their_extrema_on_the_fonts_grid():
+    references, chars = load_references(SAMPLE), charset("common")[5::120]
+    made = Finisher(references)(chars, wobbled(references.content.draw(chars, CONTENT_FRAME), 1.5))
+    assert max(map(missing_extrema, made)) <= 0
+
+
 def test_extrema_are_added_without_changing_the_shape():
     diamond = Outline(np.float32([(0.5, 0), (0, 0.3), (0.4, 0.8), (0.9, 0.5)]), np.zeros(4, np.uint8), np.int16([3]))
     pointed = with_extrema(diamond, 1000)

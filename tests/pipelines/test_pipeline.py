@@ -11,7 +11,8 @@ from torch import nn
 from tests.paths import SAMPLE
 from vqfont import VQFontPipeline
 from vqfont.errors import ModelError
-from vqfont.fonts import load_references
+from vqfont.fonts import CONTENT_FRAME, charset, load_references, rasterize
+from vqfont.fonts.face import built_in_face
 from vqfont.fonts.making.companions import Companions
 from vqfont.fonts.making.finishing import Finisher
 from vqfont.layers import Encoder
@@ -65,6 +66,25 @@ def test_the_shipped_model_redraws_held_back_glyphs_better_than_the_content_font
     real = references.draw(held) > 127
     plain = references.content.draw(held, references.content.frame) > 127
     assert overlap(inks(pipe(held, references.without(held))), real) > overlap(plain, real) + 0.1
+
+
+@pytest.fixture(scope="module")
+def heavy(pipe):
+    sans = built_in_face()
+    outlines = [sans.outline(char).emboldened(0.05, 0.05) for char in charset("common")[::90]]
+    pictures = dict(zip(charset("common")[::90], 255 - rasterize(outlines, sans.frame, 256)))
+    return pipe.encode(pictures, forms="cn", lazy=True)
+
+
+def test_a_lone_radical_keeps_its_proportions(pipe, heavy):
+    radicals = "氵忄冫讠艹灬"
+    painted = pipe.paint("永" + radicals, heavy)[1:, 0].numpy() > 0.5
+    for made, plain in zip(painted, heavy.references.content.draw(radicals, CONTENT_FRAME) > 127):
+        np.testing.assert_allclose(np.argwhere(made).std(0), np.argwhere(plain).std(0), rtol=0.2)
+
+
+def test_a_heavy_face_gets_no_ink_in_the_corners_of_its_pictures(pipe, heavy):
+    assert pipe.paint("厘裕底簿人个入小", heavy)[..., :5, :5].max() == 0
 
 
 def test_one_reference_is_enough(pipe, references):

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Iterator, Sequence
+from functools import cache, partial
 from typing import Self
 
 import numpy as np
@@ -25,6 +26,7 @@ STYLE_SAMPLE = 24  # references that set the global style and calibrate the chec
 REHEARSAL = "永鬱囊之"  # sparse and dense characters, which set the ranges of int8
 _LOOSE_HANDS = (8.5, 9.8), (0.0, 0.25)  # how far references lie from their guides, and the trust that suits it
 _VARIATION = 3.0  # pixels
+_NARROW = 16, 62  # pixels across a lone radical. A single straight stroke has fewer, and no proportions to lose
 _FEW = 200  # references, most of which a line of text picks
 
 
@@ -56,6 +58,7 @@ class Painter:
         looseness = float(self.check.usual[FAULTS.index("joined")])
         self._trust = max(generator.trust, float(np.interp(looseness, *_LOOSE_HANDS)))
         self._picks: dict[str, list[int]] = {}
+        self._usual_flow = cache(partial(_usual_flow, generator, references, sample))
 
     def ready_for(self, chars: str, *, batch_size: int | None = None, seed: int = 0) -> Self:
         """Encode the references that `chars` need, unless that is done, and return a painter for those characters."""
@@ -77,6 +80,8 @@ class Painter:
     def painting(self, chars: str, *, strictly: bool = False, flow: Tensor | None = None) -> Painting:
         """One batch. Painting `strictly` puts each stroke just where the guide has it, and starts from the next best
         references. So does painting on a given `flow`, but from the best.
+
+        The layout step would stretch a lone radical to fill the em, so that takes the face's usual layout.
         """
         content, regions = self._content(self.generator, chars, self.references.content)
         picks = torch.tensor([self._picks[char] for char in chars], device=self.device).roll(-strictly, 1)
@@ -84,9 +89,14 @@ class Painter:
             content, picks = _varied(content, picks, [np.random.default_rng([self.seed, ord(char)]) for char in chars])
         trust = content.new_full((len(chars),), 1 if strictly or flow is not None else self._trust)
         with self._turn, autocast(self.device, self.dtype), without_cudnn_attention(self.device):
-            return self.generator(
-                content, regions, self.encoded, picks, self.encoded.style(picks, self.style), trust, flow
-            )
+            style = self.encoded.style(picks, self.style)
+            made = self.generator(content, regions, self.encoded, picks, style, trust, flow)
+        if flow is None and made.flow is not None and (rows := _narrow(content)):
+            usual = self._usual_flow().expand(len(rows), -1, -1, -1)
+            again = self.painting("".join(chars[row] for row in rows), flow=usual)._replace(flow=usual)
+            for whole, part in zip(made, again):
+                whole[rows] = part  # type: ignore[index]
+        return made
 
     @torch.inference_mode()
     def paint(self, chars: str, *, strictly: bool = False, flow: Tensor | None = None) -> tuple[np.ndarray, np.ndarray]:
@@ -127,6 +137,22 @@ class Painter:
         """`items` in batches of the right size."""
         size = self._batch_size or batch_size_for(len(items), self.device)
         return [items[start : start + size] for start in range(0, len(items), size)]  # type: ignore[misc]
+
+
+def _narrow(content: Tensor) -> list[int]:
+    """Which of some (b 1 s s) pictures fill only part of the em's width or height."""
+    lines = torch.stack([content[:, 0].amax(1), content[:, 0].amax(2)]).gt(0.5).int()
+    across = (lines.cummax(2).values * lines.flip(2).cummax(2).values.flip(2)).sum(2).amin(0)
+    return ((across > _NARROW[0]) & (across < _NARROW[1])).nonzero()[:, 0].tolist()
+
+
+def _usual_flow(generator: FontGenerator, references: References, chars: str) -> Tensor:
+    """(1 2 g g): the mean layout of some references."""
+    assert generator.layout
+    device, origin = next(generator.parameters()).device, references.origin
+    content, styled = (as_tensor(one, device) for one in (origin.draw(chars, origin.frame), references.draw(chars)))
+    with turns_for(generator):
+        return generator.layout.registration(content, styled)[-1].mean(0, keepdim=True)
 
 
 def _varied(content: Tensor, picks: Tensor, draws: list[np.random.Generator]) -> tuple[Tensor, Tensor]:

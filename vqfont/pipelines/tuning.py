@@ -10,6 +10,7 @@ from torch import Tensor
 
 from vqfont.devices import autocast
 from vqfont.fonts import References
+from vqfont.fonts.characters import first_level
 from vqfont.losses.flows import flow_loss
 from vqfont.losses.objectives import weighted_sum
 from vqfont.losses.painting import feature_terms, ink_loss
@@ -46,7 +47,8 @@ class _Exercises:
         self.styled = as_tensor(references.draw(chars), device)
         self.content = as_tensor(content.draw(chars, content.frame), device)
         self.regions = generator.regions_of(chars).to(device)
-        self.picks = choose_references(chars, chars[: self.known], generator.picks, exclude_self=True).to(device)
+        picks = choose_references(chars, chars[: self.known], generator.picks, exclude_self=True, common=first_level())
+        self.picks = picks.to(device)
         self.lpips = LPIPSLoss(VGG_STAGES, weights=SHIPPED / "vgg16-first-stages.safetensors").to(device)
         self.dtype, parts, flows = dtype, [], []
         with autocast(device, dtype):

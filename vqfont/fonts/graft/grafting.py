@@ -15,7 +15,6 @@ from vqfont.fonts.graft.table import part_table
 from vqfont.fonts.likeness import distance_to, stray, widest
 from vqfont.fonts.outline import SIZE, Outline, rasterize
 from vqfont.fonts.references.collection import References
-from vqfont.fonts.tidy import with_extrema
 
 _CANDIDATES = 6  # references that are looked at for each part
 _PAINTING = 2.0  # the painting's say in a part's place and shape, where a reference with just the same room has 1
@@ -149,8 +148,7 @@ class Donors:
         return _Donor(char, (Part.of(ink * ~second), Part.of(ink * second)), np.packbits(second, -1), cut)
 
     def _read(self, char: str) -> Outline:
-        units = self._references.units_per_em
-        return with_extrema(self._references.outline(char).quadratic(units), units)
+        return self._references.outline(char).quadratic(self._references.units_per_em)
 
     def _placed(self, offer: _Offer, side: int) -> tuple[Outline | None, np.ndarray]:
         """The part in its new place: its outline if that needs no cutting, and its picture."""

@@ -11,7 +11,7 @@ from vqfont.fonts.making.faults import faults_of
 from vqfont.fonts.outline import ON, Outline, rasterize
 from vqfont.fonts.redraw import Manner
 from vqfont.fonts.references.collection import References
-from vqfont.fonts.tidy import joined, merged
+from vqfont.fonts.tidy import joined, merged, with_extrema
 from vqfont.fonts.trace.curves import MIN_AREA
 
 _AROUND = np.array([(-1.2, -1.2), (1.2, -1.2), (1.2, 1.2), (-1.2, 1.2)])  # a pixel, and the paper that it hides
@@ -82,4 +82,6 @@ class Finisher:
             hull = cv2.convexHull((centres + _AROUND).reshape(-1, 2).astype(np.float32))[:, 0]
             points = frame.to_ems(hull).astype(np.float32)
             parts.append(Outline(points, np.full(len(points), ON, np.uint8), np.array([len(points) - 1], np.int16)))
-        return merged(joined(parts, advance), self._units, MIN_AREA / frame.pixels_per_em**2)
+        whole = merged(joined(parts, advance), self._units, MIN_AREA / frame.pixels_per_em**2)
+        pointed = with_extrema(whole, self._units)
+        return whole if len(pointed.tags) <= len(whole.tags) else merged(pointed, self._units)
