@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from vqfont.layers import LayoutStep, coverage, warp
 from vqfont.layers.shapes import check_shape, to_grid, to_tokens
+from vqfont.layers.warping import blur
 from vqfont.parts import register_part
 from vqfont.pipelines.regions import PAPER, laid_out, part_maps
 from vqfont.structure import MAX_REGIONS, region_maps
@@ -66,6 +67,8 @@ class FontGenerator(nn.Module):
         layout_references: How many the layout step sees.
         kept_tokens: How many of a reference's tokens `thin` keeps. 0 keeps all.
         trust: From 0 to 1, how closely to follow the predicted layout. See `forward`.
+        smoothing: By how many cells the predicted flow is blurred. Its finest detail swells strokes more often than
+            it places them.
         true_regions: The regions are a character's own two parts and the paper, and move with the layout.
             Otherwise they are the paper's fixed boxes.
     """
@@ -87,6 +90,7 @@ class FontGenerator(nn.Module):
         layout_references: int = 0,
         kept_tokens: int = 0,
         trust: float = 1.0,
+        smoothing: float = 0.0,
         true_regions: bool = False,
     ) -> None:
         super().__init__()
@@ -95,7 +99,7 @@ class FontGenerator(nn.Module):
         self.content_encoder, self.style_encoder, self.attention = content_encoder, style_encoder, attention
         self.predictor, self.codebook, self.decoder = predictor, codebook, decoder
         self.layout, self.pool, self.hints = layout, pool, hints
-        self.style_dim, self.kept_tokens, self.trust = style_dim, kept_tokens, trust
+        self.style_dim, self.kept_tokens, self.trust, self.smoothing = style_dim, kept_tokens, trust, smoothing
         self.references, self.layout_references, self.true_regions = references, layout_references, true_regions
         self.layout_style = _style_mlp(style_dim, style_dim) if layout else None
         self.paint_style = _style_mlp(style_dim + 1, style_dim) if style_dim else None
@@ -179,7 +183,10 @@ class FontGenerator(nn.Module):
             memory, key_regions = _gather(references.layout_memory, self._coarser(references.regions), chosen)
             own = self._coarser(self._regions(regions, content))
             flow, layout_features = self.layout(content, memory, own, key_regions, self.layout_style(style))
-            used = flow if true_flow is None else flow.detach().lerp(true_flow, trust[:, None, None, None])
+            used, trusted = flow, trust[:, None, None, None]
+            if self.smoothing:  # more so where the painting follows it closely
+                used = blur(flow, self.smoothing).lerp(blur(flow, 1.6 * self.smoothing), trusted.sqrt())
+            used = used if true_flow is None else used.detach().lerp(true_flow, trusted)
             guide = warp(content, used)
 
         manner = self.paint_style(torch.cat([style, 2 * trust[:, None] - 1], 1)) if self.paint_style else None
