@@ -49,9 +49,10 @@ def autocast(device: torch.device, dtype: torch.dtype) -> torch.autocast:
 def keep_freed_memory() -> None:
     """Have glibc reuse large blocks. It otherwise maps each big tensor afresh, which slows the network on a CPU.
 
-    This holds for the whole process, so only the command calls it.
+    All threads share the blocks, or each would keep its own. It holds for the whole process, so only
+    the command calls it.
     """
     if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold = -1, -3
-        for option in (trim_threshold, mmap_threshold):
-            ctypes.CDLL(None).mallopt(option, 1 << 30)
+        trim_threshold, mmap_threshold, most_arenas = -1, -3, -8
+        for option, value in (trim_threshold, 1 << 30), (mmap_threshold, 1 << 30), (most_arenas, 1):
+            ctypes.CDLL(None).mallopt(option, value)
