@@ -16,7 +16,6 @@ from vqfont.structure import (
     region_maps,
     structure_of,
 )
-from vqfont.structure.decomposition import load_table
 
 quick = settings(max_examples=25, deadline=None, derandomize=True)
 hanzi = st.text(st.characters(min_codepoint=0x4E00, max_codepoint=0x9FA5), min_size=1, max_size=30)
@@ -136,8 +135,7 @@ def test_every_chunk_of_targets_is_served():
 def test_picks_on_dense_rows_match_the_choice_by_characters():
     chars = "".join(sorted("清请情河海松杜呆杏国园过这"))
     rows = component_matrix(chars)[None]
-    strokes = torch.tensor(load_table().strokes[load_table().rows(chars)] + 2.0)
-    others = (strokes[:, None] / strokes).minimum(strokes / strokes[:, None]).fill_diagonal_(0)[None].float()
+    others = ~torch.eye(len(chars), dtype=torch.bool)[None]
     assert torch.equal(pick_references(rows, rows, 2, others)[0], choose_references(chars, chars, 2, exclude_self=True))
 
 

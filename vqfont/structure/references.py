@@ -98,13 +98,13 @@ def choose_references(
         chunk = slice(start, start + _CHUNK)
         wanted, needs = columns[size:][chunk], weights[size:][chunk]
         if size <= 2 * MAX_COMPONENTS * _EXAMPLES:
-            candidates = torch.arange(size).expand(len(wanted), -1)
-        else:
+            candidates, alike = torch.arange(size).expand(len(wanted), -1), torch.ones(len(wanted), size)
+        else:  # with examples to spare, those count more that are about as dense as the target
             candidates = torch.cat([examples[wanted].flatten(1), spare.expand(len(wanted), -1)], 1).sort().values
+            alike = (density[candidates] - density[size:][chunk, None]).abs().neg().exp()
         allowed = candidates.diff(prepend=candidates[:, :1] - 1) > 0
         if exclude_self and size > 1:
             allowed &= codes[candidates] != target_codes[chunk, None]
-        alike = (density[candidates] - density[size:][chunk, None]).abs().neg().exp()
         alike[levels[candidates] != levels[size:][chunk, None]] *= _OTHER_LEVEL
 
         # Renumber the columns for each target: its own components from 1, and everything else 0.
