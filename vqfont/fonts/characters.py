@@ -59,16 +59,20 @@ def charset(name: str) -> str:
     if (key := charset_name(name)) == "common":
         return "".join((Path(__file__).parent / "data" / "common.txt").read_text("utf-8").split())
     codes = range(0x8140, 0xFF00) if key != "big5" else (*range(0xA140, 0xC680), *range(0xC940, 0xF9D6))
-    decoded = {code.to_bytes(2).decode(_CODECS[key], "replace") for code in codes}
-    return distinct("".join(sorted(char for char in decoded if len(char) == 1)))
+    return distinct("".join(sorted(_decoded(key, codes))))
 
 
 @cache
 def first_level() -> frozenset[str]:
     """The frequent hanzi of GB2312, Big5 or JIS X 0208. Many fonts draw the rest in a later round, and differently."""
     levels = {"gb2312": (0xB0A1, 0xD7FA), "big5": (0xA440, 0xC67F), "jisx0208": (0x889F, 0x9873)}
-    decoded = (code.to_bytes(2).decode(_CODECS[key], "replace") for key in levels for code in range(*levels[key]))
-    return frozenset(char for char in decoded if len(char) == 1)
+    return frozenset(char for key, span in levels.items() for char in _decoded(key, range(*span)))
+
+
+def _decoded(key: str, codes: Iterable[int]) -> set[str]:
+    """The characters that a standard has at these double-byte codes."""
+    decoded = (code.to_bytes(2).decode(_CODECS[key], "replace") for code in codes)
+    return {char for char in decoded if len(char) == 1}
 
 
 def variants(char: str) -> str:

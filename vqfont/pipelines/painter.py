@@ -164,8 +164,9 @@ def _varied(content: Tensor, picks: Tensor, draws: list[np.random.Generator]) ->
 
 def _choose(chars: str, available: str, count: int, room: int) -> list[str]:
     """The references of each character, best first. Between them they use no more than `room`."""
-    picks = choose_references(chars, available, count, common=first_level())
+    choose = partial(choose_references, chars, count=count, common=first_level())
+    picks = choose(available)
     if len(picks.unique()) > room:
         available = most_useful(room, chars, available)
-        picks = choose_references(chars, available, count, common=first_level())
+        picks = choose(available)
     return ["".join(available[index] for index in row) for row in picks.tolist()]

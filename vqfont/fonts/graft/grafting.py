@@ -1,6 +1,5 @@
 """Replacing the parts of a painted glyph by the same components from the references."""
 
-import math
 from collections import defaultdict
 from dataclasses import replace
 from functools import cache, lru_cache, reduce
@@ -69,7 +68,7 @@ class Donors:
         for char in filter(part_table().rows.__contains__, chars):
             self._donor(char), self._outline(char)
 
-    def graft(self, char: str, ink: np.ndarray, blot: float = math.inf) -> Grafted:
+    def graft(self, char: str, ink: np.ndarray, blot: float) -> Grafted:
         """Replace each part of a uint8 (128, 128) painting for which a reference has one that agrees with it.
 
         None may make a spot of ink of a radius over `blot`, unless the painting has one.

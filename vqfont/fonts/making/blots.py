@@ -6,10 +6,8 @@ from vqfont.fonts.likeness import distance_to, edge_length, widest
 from vqfont.fonts.mending import gaps_of
 
 _SLOPE = -0.3  # how the widest spot shrinks with the length of the outline in most faces, both as logs
-_DENSITIES, _ALLOWED = (
-    (0.0, 0.3),
-    (1.2, 0.95),
-)  # a sparse glyph's wide spots are mostly meant, and a dense one's are not
+# A sparse glyph's wide spots are mostly meant, and a dense one's are not.
+_DENSITIES, _ALLOWED = (0.0, 0.3), (1.2, 0.95)
 
 
 class Blots:
