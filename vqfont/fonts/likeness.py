@@ -1,5 +1,7 @@
 """How alike two pictures of glyphs are."""
 
+from functools import cache
+
 import cv2
 import numpy as np
 
@@ -58,3 +60,16 @@ def _pooling(profile: np.ndarray) -> np.ndarray:
     plain = 0.5 + (line - middle) / (4 * np.sqrt(weight @ (line - middle) ** 2) + 1)
     place = _EVEN * (weight.cumsum() - weight / 2) + (1 - _EVEN) * plain
     return np.exp(-2 * np.minimum((place * _CELLS - 0.5 - np.arange(_CELLS)[:, None]) ** 2, 16)).astype(np.float32)
+
+
+def ridges(ink: np.ndarray, fine: float, coarse: float) -> np.ndarray:
+    """A picture that shows where strokes lie, and little of how heavy they are: the difference of two blurs."""
+    ink, (near, far) = ink.astype(np.float32), ((2 * round(2.3 * sigma) + 1,) * 2 for sigma in (fine, coarse))
+    band = cv2.GaussianBlur(ink, near, fine) - cv2.GaussianBlur(ink, far, coarse)
+    return band / (4 * cv2.meanStdDev(band)[1].item() + 1e-3)
+
+
+@cache
+def pixel_places(height: int, width: int) -> np.ndarray:
+    """float32 (height, width, 2): the x and y of each pixel, as `cv2.remap` takes them. Callers share it."""
+    return np.dstack([*np.indices((height, width), np.float32)[::-1]])

@@ -3,16 +3,16 @@
 import cv2
 import numpy as np
 
-from vqfont.fonts.likeness import distance_to
+from vqfont.fonts.likeness import distance_to, pixel_places, ridges
 from vqfont.fonts.outline import SIZE
 
 _ROUNDS = 4
-_HALF, _WHOLE = (np.dstack([*np.indices((side, side), np.float32)[::-1]]) for side in (SIZE // 2, SIZE))
+_HALF, _WHOLE = pixel_places(SIZE // 2, SIZE // 2), pixel_places(SIZE, SIZE)
 
 
 def laid_over(guide: np.ndarray, ink: np.ndarray) -> np.ndarray:
     """`guide`, bent smoothly by a few pixels so that its strokes lie on those of `ink` (Thirion's demons, 1998)."""
-    source, target = _ridges(guide), _ridges(ink)
+    source, target = (ridges(cv2.pyrDown(one), 1.0, 3.0) for one in (guide, ink))
     across, down = (cv2.Sobel(target, -1, *axis, scale=1 / 8) for axis in ((1, 0), (0, 1)))
     steepness, flow = across * across + down * down + 1e-3, np.zeros_like(_HALF)
     for _ in range(_ROUNDS):
@@ -20,13 +20,6 @@ def laid_over(guide: np.ndarray, ink: np.ndarray) -> np.ndarray:
         miss /= steepness + miss * miss
         flow += 3.5 * cv2.GaussianBlur(cv2.merge([across * miss, down * miss]), (17, 17), 3.5)
     return cv2.remap(guide, _WHOLE + cv2.resize(2 * flow, ink.shape), None, cv2.INTER_LINEAR)
-
-
-def _ridges(ink: np.ndarray) -> np.ndarray:
-    """At half size, a picture that shows where strokes lie, and little of how heavy they are."""
-    small = cv2.pyrDown(ink).astype(np.float32)
-    ridges = cv2.GaussianBlur(small, (5, 5), 1.0) - cv2.GaussianBlur(small, (15, 15), 3.0)
-    return ridges / (4 * cv2.meanStdDev(ridges)[1].item() + 1e-3)
 
 
 def restored(ink: np.ndarray, guide: np.ndarray) -> np.ndarray:

@@ -29,6 +29,10 @@ class Frame:
         """Map (n, 2) points from a picture of `size` px, measured from its top left corner, to ems with y up."""
         return (points * (SIZE / size) - SIZE / 2) * (1, -1) / self.pixels_per_em + (self.x, self.y)
 
+    def to_pixels(self, points: np.ndarray) -> np.ndarray:
+        """The way back, to a picture of 128 px."""
+        return (points - (self.x, self.y)) * (1, -1) * self.pixels_per_em + SIZE / 2
+
 
 @dataclass(frozen=True, eq=False)
 class Outline:

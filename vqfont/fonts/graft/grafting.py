@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from vqfont.fonts.characters import first_level
+from vqfont.fonts.graft.bending import Bend
 from vqfont.fonts.graft.splitting import Model, Part, between, pose_of, split
 from vqfont.fonts.graft.table import part_table
 from vqfont.fonts.likeness import distance_to, stray, widest
@@ -44,10 +45,13 @@ class Grafted(NamedTuple):
 
 
 class Donors:
-    """The references, as a stock of components. `stems` are the widths of upright and level strokes, in ems."""
+    """The references, as a stock of components.
 
-    def __init__(self, references: References, stems: tuple[float, float]) -> None:
-        self._references, self._stems, table = references, np.array(stems), part_table()
+    `stems` are the widths of upright and level strokes, in ems. A `ruled` face has exact edges to keep.
+    """
+
+    def __init__(self, references: References, stems: tuple[float, float], ruled: bool) -> None:
+        self._references, self._stems, self._ruled, table = references, np.array(stems), ruled, part_table()
         having = defaultdict(list)
         for char in references.chars:
             for name in table.names[table.rows[char]].tolist() if char in table.rows else ():
@@ -61,7 +65,7 @@ class Donors:
         self._original = lru_cache(512)(lambda char, side: Model.of(char, references.origin).part(side))
 
     def __reduce__(self) -> tuple:
-        return Donors, (self._references, tuple(self._stems))
+        return Donors, (self._references, tuple(self._stems), self._ruled)
 
     def prepare(self, chars: str) -> None:
         """Analyse these references now, and not when a glyph first needs them."""
@@ -96,7 +100,9 @@ class Donors:
         allowed = 6 + 1.5 * np.minimum(painted, near_other).sum() / 255
         offers = self._offers(model.char, side, part)
         for offer in [*offers[:1], *(offer._replace(pose=part.pose) for offer in offers[:2])]:
-            outline, placed = self._placed(offer, side)
+            others = [one.donor.parts[side] for one in offers if one.donor is not offer.donor]
+            bend = Bend(offer.donor.parts[side], [part, *others], [_PAINTING, *[1] * len(others)], ruled=self._ruled)
+            outline, placed = self._placed(offer, side, bend)
             if (
                 np.minimum(placed, near_other).sum() / 255 <= allowed + offer.donor.cut
                 and _covered(placed, painted, offer.backed)
@@ -119,7 +125,7 @@ class Donors:
         apart = gaps[:, side] + 0.25 * gaps[:, 1 - side] + _OTHER_LEVEL * (levels != (char in first_level()))
         nearest = np.argsort(apart, kind="stable")[:_CANDIDATES]
         donors = [self._donor(chars[index]) for index in nearest]
-        poses, thumbs = map(np.array, zip(*(donor.parts[side] for donor in donors)))
+        poses, thumbs = map(np.array, zip(*((donor.parts[side].pose, donor.parts[side].thumb) for donor in donors)))
         backed = (thumbs @ thumbs.T > _BACKED).sum(1) > 2
         alike = (thumbs @ painted.thumb > _ALIKE - 0.12 * backed) & (np.abs(poses - painted.pose).max(1) < 8)
 
@@ -149,31 +155,24 @@ class Donors:
     def _read(self, char: str) -> Outline:
         return self._references.outline(char).quadratic(self._references.units_per_em)
 
-    def _placed(self, offer: _Offer, side: int) -> tuple[Outline | None, np.ndarray]:
-        """The part in its new place: its outline if that needs no cutting, and its picture."""
+    def _placed(self, offer: _Offer, side: int, bend: Bend) -> tuple[Outline | None, np.ndarray]:
+        """The part, bent and in its new place: its outline if that needs no cutting, and its picture."""
         frame, whole = self._references.frame, self._outline(offer.donor.char)
-        matrix = between(offer.donor.parts[side].pose, offer.pose)
+        matrix = between(given := offer.donor.parts[side].pose, offer.pose)
         scale, corners = matrix.diagonal(), frame.to_ems(np.array([[0.5, 0.5], matrix[:, 2] + 0.5]))
         regain = self._stems * (1 - scale) * 0.8  # strokes keep their widths, all but what designers let go
         moved = whole.transformed(tuple(scale), tuple(corners[1] - scale * corners[0] - regain / 2)).emboldened(*regain)
+        moved = bend.bent(moved, frame, offer.pose, self._stems)
 
         mine = np.unpackbits(offer.donor.second, -1) == side
-        x, y = (
-            ((whole.points - (frame.x, frame.y)) * (1, -1) * frame.pixels_per_em + SIZE / 2)
-            .clip(0, SIZE - 1)
-            .astype(int)
-            .T
-        )
+        x, y = frame.to_pixels(whole.points).clip(0, SIZE - 1).astype(int).T
         sizes = np.diff(whole.ends, prepend=-1)
         share = np.add.reduceat(mine[y, x].astype(int), whole.ends + 1 - sizes) / sizes
-        mask = cv2.warpAffine(
-            mine.view(np.uint8), matrix, mine.shape, flags=cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE
-        )
         if (np.abs(share - 0.5) > 0.35).all():
             kept, ends = np.repeat(share > 0.5, sizes), np.cumsum(sizes[share > 0.5]) - 1
             part = replace(moved, points=moved.points[kept], tags=moved.tags[kept], ends=ends.astype(np.int16))
             return part, rasterize([part], frame)[0]
-        return None, rasterize([moved], frame)[0] * mask
+        return None, rasterize([moved], frame)[0] * bend.moved(mine.view(np.uint8), given, offer.pose)
 
 
 def _stays_open(placed: np.ndarray, painted: np.ndarray, other: np.ndarray, blot: float) -> bool:

@@ -15,22 +15,26 @@ _PURE = 0.85  # a piece of ink with this share on one side belongs there whole,
 _ASTRIDE = 25  # unless this many of its pixels lie deep in each
 _BINS, _REACH = len(_SHIFTS) + 1, 6  # bins of depth into the second part, and how many of them make it deep
 _ERODED = 0.8, 1.25  # strokes that just touch come apart when this share of their mean depth is taken off
-_THUMB = 24
+_SIDE = 48
+STANDARD = np.array([(_SIDE - 1) / 2] * 2 + [_SIDE / 4.6] * 2)  # the pose in which parts are compared
 
 
 class Part(NamedTuple):
     """Where a component lies, and what it looks like apart from that."""
 
     pose: np.ndarray  # (4,): the x and y of its centre, then its spread along each, in pixels
-    thumb: np.ndarray  # a small, blurred picture of it in a standard pose, as a unit vector
+    picture: np.ndarray  # uint8 (48, 48): in the `STANDARD` pose
 
     @classmethod
     def of(cls, ink: np.ndarray) -> "Part":
         pose = pose_of(ink)
-        standard = np.array([(2 * _THUMB - 1) / 2] * 2 + [2 * _THUMB / 4.6] * 2)
-        thumb = cv2.pyrDown(cv2.warpAffine(cv2.blur(ink, (3, 3)), between(pose, standard), (2 * _THUMB,) * 2))
-        thumb = thumb.ravel().astype(np.float32)
-        return cls(pose, thumb / (np.sqrt(thumb @ thumb) + 1))
+        return cls(pose, cv2.warpAffine(cv2.blur(ink, (3, 3)), between(pose, STANDARD), (_SIDE, _SIDE)))
+
+    @property
+    def thumb(self) -> np.ndarray:
+        """The picture, smaller and blurred, as a unit vector."""
+        thumb = cv2.pyrDown(self.picture).ravel().astype(np.float32)
+        return thumb / (np.sqrt(thumb @ thumb) + 1)
 
 
 class Model(NamedTuple):

@@ -28,7 +28,7 @@ class Manner:
         rings, inks = Rings.sample(outlines, frame), rasterize(outlines, frame)
         self._stems, self._axes = StemWidths(rings, inks), Axes(rings)
         self._counters = Counters(inks[:: -(-len(inks) // 48)])
-        self._freehand = freehand = self._axes.ruled < _FREEHAND
+        self.freehand = freehand = self._axes.ruled < _FREEHAND
         self._pen = EvenPen(inks[:: -(-len(inks) // 24)]) if freehand else None
         self._grain = Grain(rings) if freehand else None
         outward = np.angle(rings.edges * rings.edges[rings.before].conj()) < -1.2  # by about a right angle
@@ -52,7 +52,7 @@ class Manner:
         if not any(traced := trace(inks, self._frame, min_area=_SMALLEST)):
             return traced
         given = Rings.sample(traced, self._frame)
-        even = self._stems.even(given, inks, inks if wholes is None else wholes, firmly=foreign or self._freehand)
+        even = self._stems.even(given, inks, inks if wholes is None else wholes, firmly=foreign or self.freehand)
         rings, exact = self._long.redraw(self._long.redraw(even, slack=3)[0] if foreign else even)
         rings, _ = self._short.redraw(rings)
         if foreign:  # hanzi have no bowls to learn from, so only what lies near a corner changes

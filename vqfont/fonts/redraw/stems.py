@@ -15,6 +15,7 @@ _DIRECTIONS, _WIDTHS = 12, 160  # the bins of the table
 _LOG_WIDTHS = np.linspace(np.log(3.0), np.log(120.0), _WIDTHS)
 _NOISE = 0.09  # how far a painted stem's width is mostly off, as a share of it
 _OFF, _HOLD = (1, 3), (0.4, 0.9)  # a glyph this many of the face's own spreads off its weight is brought this far to it
+_SWELL = 0.6  # the network evens out a brush's thick and thin: they are drawn at most this much further apart
 _DENSE = 0.4  # a dense glyph has this much more outline than the usual one, as a log
 _LEAST_GAP = 6.5  # a narrower slit clogs at text sizes
 
@@ -45,6 +46,7 @@ class StemWidths:
         self._slope = (density - self._middle) @ weight / (np.square(density - self._middle).sum() + 0.3)
         self._offset = weight.mean() if known.any() else 0.0
         self._spread = np.sqrt((np.square(weight - self._expected(density)).sum() + 1e-3) / (len(weight) + 1))
+        self._contrast = np.median(_contrasts(stems, stems.log_width, len(inks))[1])
         self._span = (density.min(), density.max()) if known.any() else (0.0, 0.0)
 
         gap, narrow = _gaps(stems, inks)
@@ -70,7 +72,7 @@ class StemWidths:
         """Move the sides of each stroke towards the width that the face most likely has there, and open slits.
 
         `wholes` are the glyphs that `inks` are parts of. A part is drawn as lightly as its whole glyph asks.
-        A designer varies the weight on purpose, but a pen's is held `firmly`.
+        A designer varies the weight on purpose, but a pen's is held `firmly`, and so is its contrast of thick and thin.
         """
         stems, density = _measure(rings, inks), _densities(wholes)
         weight, known = self._weights(stems, len(inks))
@@ -81,6 +83,9 @@ class StemWidths:
         plain = stems.log_width + (whole - expected)[stems.glyph]
         # In a dense glyph a designer gives each stroke the width that there is room for, so those are not evened.
         change = whole[stems.glyph] + (1 - crowded[stems.glyph]) * self._change[stems.direction, _bin(plain)]
+        if firmly:
+            apart, contrast = _contrasts(stems, stems.log_width + change, len(inks))
+            change += apart * (self._contrast / np.maximum(contrast, 0.01) - 1).clip(0, _SWELL)[stems.glyph]
         outward = (np.exp(stems.log_width) * np.expm1(change) / 2 * stems.parallel).astype(np.float32)
         spread = cv2.getGaussianKernel(19, 0.7) + 0.1 * cv2.getGaussianKernel(19, 3.0)  # round ends and into junctions
         outward = stems.rings.filtered(outward, spread) / (
@@ -105,6 +110,13 @@ class StemWidths:
         count = np.bincount(stems.glyph, stems.parallel, glyphs)
         wider = (stems.log_width - self._usual[stems.direction]).clip(-0.7, 0.7) * stems.parallel
         return np.bincount(stems.glyph, wider, len(count)) / np.maximum(count, 1), count > 20
+
+
+def _contrasts(stems: _Stems, log_width: np.ndarray, glyphs: int) -> tuple[np.ndarray, np.ndarray]:
+    """How far each width lies from the mean of its glyph, and how far that is on average in each glyph."""
+    shares = stems.parallel / np.maximum(np.bincount(stems.glyph, stems.parallel, glyphs), 1)[stems.glyph]
+    apart = log_width - np.bincount(stems.glyph, log_width * shares, glyphs)[stems.glyph]
+    return apart, np.bincount(stems.glyph, np.abs(apart) * shares, glyphs)
 
 
 def _densities(inks: np.ndarray) -> np.ndarray:
