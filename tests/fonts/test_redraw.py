@@ -12,6 +12,7 @@ from scipy import ndimage
 from tests.paths import SAMPLE
 from vqfont.fonts import CONTENT_FRAME, Outline, charset, content_face, load_references, rasterize, trace
 from vqfont.fonts.face import built_in_face
+from vqfont.fonts.graft.bending import Bend
 from vqfont.fonts.graft.splitting import Model, Part, split
 from vqfont.fonts.likeness import edge_length, widest
 from vqfont.fonts.making.blots import Blots
@@ -193,6 +194,36 @@ def test_a_mangled_radical_is_replaced_by_the_references_own_outline():
     grafted, redrawn = (rasterize(finish("汗", painted, graft=one), references.frame) for one in (True, False))
     assert pieces(grafted[0]) == pieces(real[0]) and overlap(grafted[..., :44], real[..., :44]) > 0.7
     assert overlap(grafted[..., :44], redrawn[..., :44]) < 0.85 < overlap(grafted[..., 56:], redrawn[..., 56:])
+
+
+@pytest.mark.parametrize("ruled", [False, True])
+def test_a_part_is_bent_to_where_other_drawings_have_its_strokes(ruled):
+    def with_bars_lowered(pixels):
+        points = CONTENT_FRAME.to_pixels(real.points)
+        points[:, 1] += pixels * (np.abs(points[:, 1] - 64) < 28)
+        return replace(real, points=CONTENT_FRAME.to_ems(points).astype(np.float32))
+
+    real = SANS.outline("目").quadratic(1000)
+    odd, *others = (with_bars_lowered(pixels) for pixels in (4, 0, 1, -1))
+    own, *parts = map(Part.of, inks := rasterize([odd, *others], CONTENT_FRAME))
+    bent = Bend(own, parts, [2, 2, 2], ruled=ruled).bent(odd, CONTENT_FRAME, own.pose, np.array([0.075, 0.07]))
+    (ink,) = rasterize([bent], CONTENT_FRAME)
+    assert overlap(Part.of(ink).picture, parts[0].picture) > overlap(own.picture, parts[0].picture) + 0.07
+    assert ink.mean() == pytest.approx(inks[0].mean(), rel=0.04)
+    assert not ruled or exact_length([bent], 1) > 0.95 * exact_length([odd], 1)
+
+
+def test_a_brushs_thick_and_thin_are_drawn_as_far_apart_as_the_references_have_them():
+    def strokes(thin, thick, shift=0):
+        ink = np.zeros((512, 512), np.uint8)
+        for row, width in enumerate([thin, thick] * 2):
+            cv2.ellipse(ink, (256, 200 + 90 * row), (200 + shift, 110), 0, 200, 340, 255, width)
+        return cv2.resize(ink, (128, 128), interpolation=cv2.INTER_AREA)
+
+    brush = Manner(trace(np.stack([strokes(10 + 2 * n, 24 + 5 * n, n) for n in range(8)]), CONTENT_FRAME), CONTENT_FRAME)
+    (drawn,) = rasterize(brush.draw(strokes(22, 32)[None]), CONTENT_FRAME)
+    thin, thick = ndimage.sum_labels(drawn, ndimage.label(drawn > 0)[0], [1, 2])
+    assert thick / thin > 1.7  # painted at 1.45
 
 
 def test_what_is_left_beside_a_graft_is_as_light_as_the_whole_glyph_asks():

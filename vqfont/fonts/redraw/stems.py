@@ -85,7 +85,8 @@ class StemWidths:
         change = whole[stems.glyph] + (1 - crowded[stems.glyph]) * self._change[stems.direction, _bin(plain)]
         if firmly:
             apart, contrast = _contrasts(stems, stems.log_width + change, len(inks))
-            change += apart * (self._contrast / np.maximum(contrast, 0.01) - 1).clip(0, _SWELL)[stems.glyph]
+            swell = (self._contrast / np.maximum(contrast, 0.01) - 1).clip(0, _SWELL) * (1 - crowded)
+            change += apart * swell[stems.glyph]
         outward = (np.exp(stems.log_width) * np.expm1(change) / 2 * stems.parallel).astype(np.float32)
         spread = cv2.getGaussianKernel(19, 0.7) + 0.1 * cv2.getGaussianKernel(19, 3.0)  # round ends and into junctions
         outward = stems.rings.filtered(outward, spread) / (
