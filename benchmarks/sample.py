@@ -36,7 +36,7 @@ def _rows(device: torch.device, model: str, output: Path) -> Iterator[list[str]]
     yield _row("Encoding the style", seconds)
     painter, seconds = _timed(partial(style.painter.ready_for, chars))
     yield _row("Choosing and encoding references", seconds)
-    yield _row("Learning the manner", _timed(lambda: style.finisher)[1])
+    yield _row("Learning the manner", _timed(lambda: style.foundry.finisher)[1])
     _, seconds = _timed(lambda: [len(one) for one in map_in_parallel(painter.paint, painter.groups(chars), device)])
     yield _row("Painting alone", seconds, len(chars))
     glyphs, seconds = _timed(partial(pipe, chars, style))

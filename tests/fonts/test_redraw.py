@@ -220,7 +220,9 @@ def test_a_brushs_thick_and_thin_are_drawn_as_far_apart_as_the_references_have_t
             cv2.ellipse(ink, (256, 200 + 90 * row), (200 + shift, 110), 0, 200, 340, 255, width)
         return cv2.resize(ink, (128, 128), interpolation=cv2.INTER_AREA)
 
-    brush = Manner(trace(np.stack([strokes(10 + 2 * n, 24 + 5 * n, n) for n in range(8)]), CONTENT_FRAME), CONTENT_FRAME)
+    brush = Manner(
+        trace(np.stack([strokes(10 + 2 * n, 24 + 5 * n, n) for n in range(8)]), CONTENT_FRAME), CONTENT_FRAME
+    )
     (drawn,) = rasterize(brush.draw(strokes(22, 32)[None]), CONTENT_FRAME)
     thin, thick = ndimage.sum_labels(drawn, ndimage.label(drawn > 0)[0], [1, 2])
     assert thick / thin > 1.7  # painted at 1.45

@@ -156,12 +156,13 @@ class VQFontPipeline:
             return _blended(text, references)
         if isinstance(references, Style):
             job = FontJob(text, references.references)
-            job.finisher, job.companions = references.finisher, references.companions
+            job.foundry = references.foundry
         else:
             job = FontJob(text, load_references(references, content_font, forms=forms))
         if job.wanted:
             style = references if isinstance(references, Style) else self.encode(job.references, lazy=True)
-            maker, done = Maker(style.painter.ready_for(job.wanted, batch_size=batch_size, seed=seed), job.finisher), 0
+            painter = style.painter.ready_for(job.wanted, batch_size=batch_size, seed=seed)
+            maker, done = Maker(painter, job.foundry.finisher), 0
             for batch in _share_out(maker, job.wanted) if sharded else maker.batches(job.wanted):
                 for made in batch:
                     job.put(made.char, made.outline, doubt=made.doubt)

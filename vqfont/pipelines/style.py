@@ -1,6 +1,5 @@
 """A face's style, encoded once for any number of calls, and blends of two."""
 
-from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -9,8 +8,7 @@ import torch
 from vqfont.errors import InputError
 from vqfont.fonts.characters import BASICS
 from vqfont.fonts.likeness import distance_to
-from vqfont.fonts.making.companions import Companions
-from vqfont.fonts.making.finishing import Finisher
+from vqfont.fonts.making.foundry import Foundry
 from vqfont.pipelines.painter import Painter
 
 
@@ -19,19 +17,12 @@ class Style:
 
     def __init__(self, painter: Painter) -> None:
         self.painter, self.references = painter, painter.references
-
-    @cached_property
-    def finisher(self) -> Finisher:
-        return Finisher(self.references)
-
-    @cached_property
-    def companions(self) -> Companions:
-        return Companions(self.references)
+        self.foundry = Foundry(self.references)
 
     def prepare(self) -> Self:
         """Do now what the first calls would have to: learn the manner, and encode the references if they are few."""
-        self.finisher.prepare(self.painter.encode_few())
-        self.companions.outlines([char for char in BASICS if not self.references.has(char)], lambda: self.finisher)
+        self.foundry.finisher.prepare(self.painter.encode_few())
+        self.foundry.letters([char for char in BASICS if not self.references.has(char)])
         return self
 
     def blend(self, other: "Style", weight: float) -> "Blend":

@@ -1,7 +1,6 @@
 """One font in the making: what the network must paint, and what becomes of its pictures."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -9,8 +8,7 @@ import numpy as np
 from vqfont.errors import InputError
 from vqfont.fonts.characters import BASICS, RADICALS, distinct, is_hanzi, other_cases
 from vqfont.fonts.face import Face
-from vqfont.fonts.making.companions import Companions
-from vqfont.fonts.making.finishing import Finisher
+from vqfont.fonts.making.foundry import Foundry
 from vqfont.fonts.making.glyphs import Glyphs
 from vqfont.fonts.making.vertical import vertical_forms
 from vqfont.fonts.outline import Outline
@@ -40,7 +38,7 @@ class FontJob:
         if not self._asked:
             raise InputError("No characters were asked for. Give some text, such as 永和九年.")
         self.references = load_references(references, content)
-        self.content = self.references.content
+        self.content, self.foundry = self.references.content, Foundry(self.references)
         hanzi = dict.fromkeys(char if self.references.has(char) else RADICALS.get(char, char) for char in self._asked)
         paintable = (char for char in hanzi if is_hanzi(char) and self.content.has(char))
         self.wanted = "".join(char for char in paintable if redraw_own or not self.references.has(char))
@@ -53,14 +51,6 @@ class FontJob:
 
     def __exit__(self, *exception: object) -> None:
         self._held.clear()
-
-    @cached_property
-    def finisher(self) -> Finisher:
-        return Finisher(self.references)
-
-    @cached_property
-    def companions(self) -> Companions:
-        return Companions(self.references)
 
     def draw_content(self, chars: Sequence[str]) -> np.ndarray:
         """The content font's pictures of `chars`: uint8 (n, 128, 128), ink = 255."""
@@ -77,12 +67,12 @@ class FontJob:
             self._finish_held()
 
     def put(self, char: str, outline: Outline, *, doubt: str = "") -> None:
-        """Take a glyph that has been through `finisher` already, and what seems wrong with it, if anything."""
+        """Take a glyph that is finished already, and what seems wrong with it, if anything."""
         self._painted[char], self._doubtful[char] = outline, doubt
 
     def finish(self) -> Glyphs:
         """Gather the font. A wanted glyph that came blank, or never came, is missing."""
-        references, companions = self.references, self.companions
+        references, companions = self.references, self.foundry.companions
         drawn = "".join(char for char, glyph in references.glyphs.items() if isinstance(glyph, Outline))
         self._finish_held()
         outlines, lacking = {}, []
@@ -101,7 +91,7 @@ class FontJob:
             for char in outlines
             if references.has(char) and char not in references.generated and char not in self._painted
         )
-        outlines |= companions.outlines(lacking, lambda: self.finisher)
+        outlines |= self.foundry.letters(lacking)
         outlines |= {r: outlines[RADICALS[r]] for r in self._asked if RADICALS.get(r) in outlines and r not in outlines}
         outlines |= vertical_forms(outlines, references.frame.y, references.advance) | {"\xa0": outlines[" "]}
         reasons = {char: self._doubtful[char] for char in self._asked if self._doubtful.get(char) and char in outlines}
@@ -113,5 +103,5 @@ class FontJob:
         chars, inks = "".join(self._held), list(self._held.values())
         for start in range(0, len(chars), _BATCH):
             batch = slice(start, start + _BATCH)
-            self._painted.update(zip(chars[batch], self.finisher(chars[batch], np.stack(inks[batch]))))
+            self._painted.update(zip(chars[batch], self.foundry.finisher(chars[batch], np.stack(inks[batch]))))
         self._held = {}
