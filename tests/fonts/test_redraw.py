@@ -249,6 +249,17 @@ def test_a_blot_gets_its_guides_gaps_and_sound_glyphs_are_left():
         np.testing.assert_array_equal(blots.opened(sound, sound), sound)
 
 
+def test_a_blot_that_comes_of_redrawing_is_opened_too(monkeypatch):
+    references = load_references(SANS).without(set(SANS.chars) - set(KNOWN))
+    finish, guide = Finisher(references), SANS.draw("矗", references.frame)
+    clogged, draw = guide.copy(), finish._manner.draw
+    clogged[0, 20:52, 36:92] = 255
+    spoilt = [clogged]
+    monkeypatch.setattr(finish._manner, "draw", lambda inks, wholes: draw(spoilt.pop() if spoilt else inks, wholes))
+    (made,) = rasterize(finish.measured("矗", guide, guide, False)[0], references.frame)
+    assert not spoilt and widest(made) < 0.6 * widest(clogged[0])
+
+
 def test_a_frequent_character_takes_its_component_from_a_frequent_one():
     inks = dict(zip("江汘", SANS.draw("江汘", CONTENT_FRAME, 256)))
     inks["汘"] = cv2.dilate(inks["汘"], np.ones((4, 4), np.uint8))  # a rare one, from a later and heavier round

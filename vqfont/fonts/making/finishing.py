@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from vqfont.fonts.graft import Donors, Grafted
+from vqfont.fonts.likeness import widest
 from vqfont.fonts.making.blots import Blots
 from vqfont.fonts.making.faults import faults_of
 from vqfont.fonts.outline import ON, Outline, rasterize
@@ -15,6 +16,7 @@ from vqfont.fonts.tidy import joined, merged, with_extrema
 from vqfont.fonts.trace.curves import MIN_AREA
 
 _AROUND = np.array([(-1.2, -1.2), (1.2, -1.2), (1.2, 1.2), (-1.2, 1.2)])  # a pixel, and the paper that it hides
+_LEFT_OVER = 1.08  # a finished glyph is opened again if its spot is this much too wide, and shrinks by as much
 _SAMPLE = 200  # references that show the manner
 
 
@@ -68,7 +70,13 @@ class Finisher:
     ) -> tuple[list[Outline], np.ndarray]:
         """The outlines, with blots opened by the pictures' guides, and their faults (n, 6) against those."""
         outlines = self(chars, np.stack([*map(self._blots.opened, inks, guides)]), graft=graft)
-        return outlines, faults_of(rasterize(outlines, self._references.frame), guides)
+        drawn = rasterize(outlines, self._references.frame)
+        for row, (char, ink, guide) in enumerate(zip(chars, drawn, guides)):
+            if (spot := widest(ink)) > _LEFT_OVER * self._blots.limit(ink):  # redrawing can close a gap too
+                (again,) = self(char, self._blots.opened(ink, guide)[None], graft=False)
+                if _LEFT_OVER * widest(opened := rasterize([again], self._references.frame)[0]) < spot:
+                    outlines[row], drawn[row] = again, opened
+        return outlines, faults_of(drawn, guides)
 
     def _tidied(self, parts: list[Outline]) -> Outline:
         """One outline. A pocket of paper behind a hairline gap shows as a pinhole at text sizes, so it is filled."""
