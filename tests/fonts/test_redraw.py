@@ -196,8 +196,7 @@ def test_a_mangled_radical_is_replaced_by_the_references_own_outline():
     assert overlap(grafted[..., :44], redrawn[..., :44]) < 0.85 < overlap(grafted[..., 56:], redrawn[..., 56:])
 
 
-@pytest.mark.parametrize("ruled", [False, True])
-def test_a_part_is_bent_to_where_other_drawings_have_its_strokes(ruled):
+def test_a_part_is_bent_to_where_other_drawings_have_its_strokes():
     def with_bars_lowered(pixels):
         points = CONTENT_FRAME.to_pixels(real.points)
         points[:, 1] += pixels * (np.abs(points[:, 1] - 64) < 28)
@@ -206,11 +205,10 @@ def test_a_part_is_bent_to_where_other_drawings_have_its_strokes(ruled):
     real = SANS.outline("目").quadratic(1000)
     odd, *others = (with_bars_lowered(pixels) for pixels in (4, 0, 1, -1))
     own, *parts = map(Part.of, inks := rasterize([odd, *others], CONTENT_FRAME))
-    bent = Bend(own, parts, [2, 2, 2], ruled=ruled).bent(odd, CONTENT_FRAME, own.pose, np.array([0.075, 0.07]))
+    bent = Bend(own, parts, [2, 2, 2]).bent(odd, CONTENT_FRAME, own.pose, np.array([0.075, 0.07]))
     (ink,) = rasterize([bent], CONTENT_FRAME)
     assert overlap(Part.of(ink).picture, parts[0].picture) > overlap(own.picture, parts[0].picture) + 0.07
     assert ink.mean() == pytest.approx(inks[0].mean(), rel=0.04)
-    assert not ruled or exact_length([bent], 1) > 0.95 * exact_length([odd], 1)
 
 
 def test_a_brushs_thick_and_thin_are_drawn_as_far_apart_as_the_references_have_them():

@@ -20,19 +20,13 @@ _CELL = 4  # such pixels to a cell of the flow
 
 
 class Bend:
-    """Takes `part` to the mean of itself and the `others`, which each count `weights` times as much as it does.
+    """Takes `part` to the mean of itself and the `others`, which each count `weights` times as much as it does."""
 
-    A `ruled` bend moves whole rows and columns, so that level and upright edges stay exact.
-    """
-
-    def __init__(self, part: Part, others: Sequence[Part], weights: Sequence[float], *, ruled: bool) -> None:
+    def __init__(self, part: Part, others: Sequence[Part], weights: Sequence[float]) -> None:
         source, *targets = (ridges(one.picture, *_RIDGE) for one in (part, *others))
         slopes = [cv2.Sobel(source, -1, *axis, scale=1 / 8) for axis in ((1, 0), (0, 1))]
         cells = np.average(_flows(source, slopes, np.stack(targets)), 0, weights) * sum(weights) / (1 + sum(weights))
-        flow = cv2.resize(cells.astype(np.float32), source.shape, interpolation=cv2.INTER_CUBIC)
-        if ruled:
-            flow = cv2.merge(np.meshgrid(*(_mean_along(flow[..., axis], slopes[axis] ** 2, axis) for axis in (0, 1))))
-        self._flow = flow
+        self._flow = cv2.resize(cells.astype(np.float32), source.shape, interpolation=cv2.INTER_CUBIC)
 
     def bent(self, outline: Outline, frame: Frame, pose: np.ndarray, stems: np.ndarray) -> Outline:
         """An outline with the part at `pose`, bent. A stroke keeps its width: both sides go with its middle."""
@@ -40,11 +34,10 @@ class Bend:
         shifts = self._shifts(middles[None], pose)[0] * (1, -1) / frame.pixels_per_em
         return replace(outline, points=(outline.points + shifts).astype(np.float32))
 
-    def moved(self, mask: np.ndarray, source: np.ndarray, target: np.ndarray) -> np.ndarray:
-        """A uint8 `mask` that goes with the part at the pose `source`, for the part bent and at `target`."""
+    def moved(self, mask: np.ndarray, pose: np.ndarray) -> np.ndarray:
+        """A uint8 `mask` with the part at `pose`, bent."""
         places = pixel_places(*mask.shape)
-        places = cv2.transform(places - self._shifts(places, target), between(target, source))
-        return cv2.remap(mask, places, None, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)
+        return cv2.remap(mask, places - self._shifts(places, pose), None, cv2.INTER_NEAREST, None, cv2.BORDER_REPLICATE)
 
     def _shifts(self, places: np.ndarray, pose: np.ndarray) -> np.ndarray:
         """How far (h, w, 2) places in a glyph's picture move, if the part lies at `pose` in it. All are x and y."""
@@ -72,9 +65,3 @@ def _flows(source: np.ndarray, slopes: Sequence[np.ndarray], targets: np.ndarray
             cv2.resize(pull, cells.shape[1::-1], interpolation=cv2.INTER_AREA), (5, 5), 0.8
         )
     return cells.reshape(count, -1, *cells.shape[1:])
-
-
-def _mean_along(values: np.ndarray, weights: np.ndarray, axis: int) -> np.ndarray:
-    """The weighted mean of each column or row, smoothed."""
-    total, weight = (cv2.GaussianBlur(one.sum(axis)[None], (0, 0), 1.5)[0] for one in (values * weights, weights))
-    return total / (weight + 1e-3)

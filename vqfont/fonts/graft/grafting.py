@@ -47,11 +47,11 @@ class Grafted(NamedTuple):
 class Donors:
     """The references, as a stock of components.
 
-    `stems` are the widths of upright and level strokes, in ems. A `ruled` face has exact edges to keep.
+    `stems` are the widths of upright and level strokes, in ems. A `freehand` face's parts are bent.
     """
 
-    def __init__(self, references: References, stems: tuple[float, float], ruled: bool) -> None:
-        self._references, self._stems, self._ruled, table = references, np.array(stems), ruled, part_table()
+    def __init__(self, references: References, stems: tuple[float, float], freehand: bool) -> None:
+        self._references, self._stems, self._freehand, table = references, np.array(stems), freehand, part_table()
         having = defaultdict(list)
         for char in references.chars:
             for name in table.names[table.rows[char]].tolist() if char in table.rows else ():
@@ -65,7 +65,7 @@ class Donors:
         self._original = lru_cache(512)(lambda char, side: Model.of(char, references.origin).part(side))
 
     def __reduce__(self) -> tuple:
-        return Donors, (self._references, tuple(self._stems), self._ruled)
+        return Donors, (self._references, tuple(self._stems), self._freehand)
 
     def prepare(self, chars: str) -> None:
         """Analyse these references now, and not when a glyph first needs them."""
@@ -101,7 +101,8 @@ class Donors:
         offers = self._offers(model.char, side, part)
         for offer in [*offers[:1], *(offer._replace(pose=part.pose) for offer in offers[:2])]:
             others = [one.donor.parts[side] for one in offers if one.donor is not offer.donor]
-            bend = Bend(offer.donor.parts[side], [part, *others], [_PAINTING, *[1] * len(others)], ruled=self._ruled)
+            weights = [_PAINTING, *[1] * len(others)]
+            bend = Bend(offer.donor.parts[side], [part, *others], weights) if self._freehand else None
             outline, placed = self._placed(offer, side, bend)
             if (
                 np.minimum(placed, near_other).sum() / 255 <= allowed + offer.donor.cut
@@ -155,14 +156,14 @@ class Donors:
     def _read(self, char: str) -> Outline:
         return self._references.outline(char).quadratic(self._references.units_per_em)
 
-    def _placed(self, offer: _Offer, side: int, bend: Bend) -> tuple[Outline | None, np.ndarray]:
-        """The part, bent and in its new place: its outline if that needs no cutting, and its picture."""
+    def _placed(self, offer: _Offer, side: int, bend: Bend | None) -> tuple[Outline | None, np.ndarray]:
+        """The part in its new place: its outline if that needs no cutting, and its picture."""
         frame, whole = self._references.frame, self._outline(offer.donor.char)
-        matrix = between(given := offer.donor.parts[side].pose, offer.pose)
+        matrix = between(offer.donor.parts[side].pose, offer.pose)
         scale, corners = matrix.diagonal(), frame.to_ems(np.array([[0.5, 0.5], matrix[:, 2] + 0.5]))
         regain = self._stems * (1 - scale) * 0.8  # strokes keep their widths, all but what designers let go
         moved = whole.transformed(tuple(scale), tuple(corners[1] - scale * corners[0] - regain / 2)).emboldened(*regain)
-        moved = bend.bent(moved, frame, offer.pose, self._stems)
+        moved = bend.bent(moved, frame, offer.pose, self._stems) if bend else moved
 
         mine = np.unpackbits(offer.donor.second, -1) == side
         x, y = frame.to_pixels(whole.points).clip(0, SIZE - 1).astype(int).T
@@ -172,7 +173,10 @@ class Donors:
             kept, ends = np.repeat(share > 0.5, sizes), np.cumsum(sizes[share > 0.5]) - 1
             part = replace(moved, points=moved.points[kept], tags=moved.tags[kept], ends=ends.astype(np.int16))
             return part, rasterize([part], frame)[0]
-        return None, rasterize([moved], frame)[0] * bend.moved(mine.view(np.uint8), given, offer.pose)
+        mask = cv2.warpAffine(
+            mine.view(np.uint8), matrix, mine.shape, flags=cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE
+        )
+        return None, rasterize([moved], frame)[0] * (bend.moved(mask, offer.pose) if bend else mask)
 
 
 def _stays_open(placed: np.ndarray, painted: np.ndarray, other: np.ndarray, blot: float) -> bool:

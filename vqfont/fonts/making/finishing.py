@@ -27,7 +27,7 @@ class Finisher:
         self._references, self._units = references, references.units_per_em
         outlines = [references.outline(char) for char in references.sample(_SAMPLE)]
         self._manner = Manner([merged(one.quadratic(self._units), self._units) for one in outlines], references.frame)
-        self._donors = Donors(references, self._manner.stems, not self._manner.freehand)
+        self._donors = Donors(references, self._manner.stems, self._manner.freehand)
         self._blots = Blots(rasterize(outlines, references.frame))
 
     @property
