@@ -99,11 +99,10 @@ class Donors:
         part, near_other = Part.of(painted), cv2.dilate(other, None)
         allowed = 6 + 1.5 * np.minimum(painted, near_other).sum() / 255
         offers = self._offers(model.char, side, part)
-        for offer in [*offers[:1], *(offer._replace(pose=part.pose) for offer in offers[:2])]:
-            others = [one.donor.parts[side] for one in offers if one.donor is not offer.donor]
-            weights = [_PAINTING, *[1] * len(others)]
-            bend = Bend(offer.donor.parts[side], [part, *others], weights) if self._freehand else None
-            outline, placed = self._placed(offer, side, bend)
+        bend = cache(lambda rank: _bend(offers, rank, side, part) if self._freehand else None)
+        tries = [*enumerate(offers[:1]), *enumerate(offer._replace(pose=part.pose) for offer in offers[:2])]
+        for rank, offer in tries:
+            outline, placed = self._placed(offer, side, bend(rank))
             if (
                 np.minimum(placed, near_other).sum() / 255 <= allowed + offer.donor.cut
                 and _covered(placed, painted, offer.backed)
@@ -127,8 +126,8 @@ class Donors:
         nearest = np.argsort(apart, kind="stable")[:_CANDIDATES]
         donors = [self._donor(chars[index]) for index in nearest]
         poses, thumbs = map(np.array, zip(*((donor.parts[side].pose, donor.parts[side].thumb) for donor in donors)))
-        backed = (thumbs @ thumbs.T > _BACKED).sum(1) > 2
-        alike = (thumbs @ painted.thumb > _ALIKE - 0.12 * backed) & (np.abs(poses - painted.pose).max(1) < 8)
+        seen, backed = painted.thumb, (thumbs @ thumbs.T > _BACKED).sum(1) > 2
+        alike = (thumbs @ seen > _ALIKE - 0.12 * backed) & (np.abs(poses - painted.pose).max(1) < 8)
 
         box, boxes = table.boxes[row, side], boxes[nearest, side]
         expected = poses.copy()
@@ -136,7 +135,7 @@ class Donors:
         expected[:, 2:] *= ((box[2:] - box[:2]) / (boxes[:, 2:] - boxes[:, :2])) ** _FOLLOW
         weight = alike / (1 + apart[nearest] / 4)
         pose = (weight @ expected + _PAINTING * painted.pose) / (weight.sum() + _PAINTING)
-        usual = (weight @ thumbs + _PAINTING * painted.thumb) / (weight.sum() + _PAINTING)
+        usual = (weight @ thumbs + _PAINTING * seen) / (weight.sum() + _PAINTING)
         cuts = np.array([donor.cut for donor in donors])
         score = thumbs @ usual - 0.003 * cuts - 0.02 * (cuts > 0) - 0.01 * np.abs(poses - pose).sum(1)
         fit = alike & (np.abs(np.log(pose[2:] / poses[:, 2:])).max(1) < _STRETCH) & (cuts < self._most_cut)
@@ -177,6 +176,13 @@ class Donors:
             mine.view(np.uint8), matrix, mine.shape, flags=cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE
         )
         return None, rasterize([moved], frame)[0] * (bend.moved(mask, offer.pose) if bend else mask)
+
+
+def _bend(offers: list[_Offer], rank: int, side: int, painted: Part) -> Bend:
+    """What takes one offer's part to the mean of them all and the painted one."""
+    others = [offer.donor.parts[side] for offer in offers]
+    own = others.pop(rank)
+    return Bend(own, [painted, *others], [_PAINTING, *[1] * len(others)])
 
 
 def _stays_open(placed: np.ndarray, painted: np.ndarray, other: np.ndarray, blot: float) -> bool:
